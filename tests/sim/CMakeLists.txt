@@ -1,7 +1,7 @@
 # The simulated libcuda.so.1 and libnvidia-ml.so.1. They share no code with the product.
 add_library(sim_common OBJECT fault.c log.c scenario.c)
 set_target_properties(sim_common PROPERTIES C_VISIBILITY_PRESET hidden)
-target_link_libraries(sim_common PUBLIC PkgConfig::JANSSON)
+target_link_libraries(sim_common PUBLIC PkgConfig::JANSSON ${CMAKE_DL_LIBS})
 
 function(add_simulated_library target name)
   add_library(${target} SHARED ${ARGN})

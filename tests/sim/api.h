@@ -27,6 +27,7 @@ enum {
     NOT_FOUND = 500,
     ILLEGAL_ADDRESS = 700,
     PEER_ACCESS_ALREADY_ENABLED = 704,
+    SYSTEM_NOT_READY = 802,
 };
 
 #endif

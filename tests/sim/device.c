@@ -75,6 +75,15 @@ static void join_mps_if_running(void)
         log_event("mps %s", sign);
 }
 
+/* Without persistence mode each GPU is started for each process, one at a time. */
+static void start_gpus(void)
+{
+    int count = scenario()->quirks.hidden_gpus_start ? scenario()->gpu_count : visible.count;
+
+    for (int i = 0; i < count; i++)
+        sleep_in_turn_ms(scenario()->gpu_start_ms);
+}
+
 EXPORT int cuInit(unsigned flags)
 {
     if (flags != 0)
@@ -82,12 +91,16 @@ EXPORT int cuInit(unsigned flags)
     if (initialised_by)
         return require_init(__func__);
 
+    int delay_ms = scenario()->init_delay_ms; /* first, so that a change does not count this call */
     log_event("init");
-    sleep_ms(scenario()->init_delay_ms);
+    sleep_ms(delay_ms);
     join_mps_if_running();
     int result = faults_at(__func__, NULL, NULL).error;
+    if (result == SUCCESS && scenario()->awaits_attestation)
+        result = SYSTEM_NOT_READY;
     if (result == SUCCESS)
         result = find_visible_devices(&visible);
+    start_gpus();
     /* One sick GPU spoils cuInit for every process that can see it. */
     for (int i = 0; result == SUCCESS && i < visible.count; i++)
         result = faults_run(visible.at[i].gpu->faults, __func__, NULL).error;

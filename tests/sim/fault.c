@@ -2,9 +2,14 @@
 
 #include "log.h"
 
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -12,7 +17,7 @@
 struct fault {
     const char *call, *target;
     const char *to_stdout, *to_stderr;
-    int delay_ms, error, sticky, hang, crash, wrong_value;
+    int delay_ms, serial_ms, error, sticky, hang, crash, wrong_value;
 };
 
 static struct fault parse(json_t *object)
@@ -20,11 +25,11 @@ static struct fault parse(json_t *object)
     struct fault fault = {0};
     json_error_t error;
 
-    if (json_unpack_ex(object, &error, JSON_STRICT, "{s:s s?s s?s s?s s?i s?i s?b s?b s?b s?b}",
+    if (json_unpack_ex(object, &error, JSON_STRICT, "{s:s s?s s?s s?s s?i s?i s?i s?b s?b s?b s?b}",
                        "call", &fault.call, "target", &fault.target, "stdout", &fault.to_stdout,
-                       "stderr", &fault.to_stderr, "delay_ms", &fault.delay_ms, "error",
-                       &fault.error, "sticky", &fault.sticky, "hang", &fault.hang, "crash",
-                       &fault.crash, "wrong_value", &fault.wrong_value) != 0)
+                       "stderr", &fault.to_stderr, "delay_ms", &fault.delay_ms, "serial_ms",
+                       &fault.serial_ms, "error", &fault.error, "sticky", &fault.sticky, "hang",
+                       &fault.hang, "crash", &fault.crash, "wrong_value", &fault.wrong_value) != 0)
         scenario_reject("a fault", error.text);
     return fault;
 }
@@ -43,6 +48,21 @@ void sleep_ms(int milliseconds)
 
     while (milliseconds > 0 && nanosleep(&left, &left) != 0)
         continue;
+}
+
+/* The lock is the scenario's folder, which stays when a test replaces the file. */
+void sleep_in_turn_ms(int milliseconds)
+{
+    char path[PATH_MAX];
+
+    if (milliseconds == 0)
+        return;
+    snprintf(path, sizeof path, "%s", getenv("CUDA_SIM_SCENARIO"));
+    int lock = open(dirname(path), O_RDONLY | O_CLOEXEC);
+    if (flock(lock, LOCK_EX) != 0)
+        scenario_reject(path, "cannot be locked");
+    sleep_ms(milliseconds);
+    close(lock);
 }
 
 /* "cuMemAlloc" names cuMemAlloc_v2 as well. */
@@ -75,6 +95,7 @@ static void act_out(const struct fault *fault)
     if (fault->to_stderr)
         dprintf(STDERR_FILENO, "%s", fault->to_stderr);
     sleep_ms(fault->delay_ms);
+    sleep_in_turn_ms(fault->serial_ms);
     if (fault->crash)
         crash();
     while (fault->hang)

@@ -24,4 +24,7 @@ struct effect faults_at(const char *call, const struct gpu *gpu, const char *tar
 
 void sleep_ms(int milliseconds);
 
+/* Sleeps inside the driver's one lock, which every process on the simulated machine shares. */
+void sleep_in_turn_ms(int milliseconds);
+
 #endif

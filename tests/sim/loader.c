@@ -2,6 +2,7 @@
 
 #include "api.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,13 +84,20 @@ static int refuse(const struct image *image, int cc)
     return result;
 }
 
+static bool has_jit(void)
+{
+    if (scenario()->jit_from_file)
+        return dlopen("libnvidia-ptxjitcompiler.so.1", RTLD_NOW) != NULL;
+    return scenario()->has_jit;
+}
+
 static int load_ptx(const struct entry *entry)
 {
     const struct quirks *quirks = &scenario()->quirks;
 
     if (switched_on("CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"))
         return quirks->jit_disabled;
-    if (!scenario()->has_jit)
+    if (!has_jit())
         return quirks->jit_missing;
     if (entry->code_arch != entry->target.arch)
         return INVALID_PTX;

@@ -28,3 +28,19 @@ void log_event(const char *format, ...)
     fputc('\n', file);
     fclose(file);
 }
+
+int log_count(const char *event)
+{
+    const char *path = getenv("CUDA_SIM_LOG");
+    char logged[64];
+    int count = 0;
+
+    if (!path)
+        scenario_reject("CUDA_SIM_LOG", "not set");
+    FILE *file = fopen(path, "re");
+    while (file && fscanf(file, "%*s %63s%*[^\n]", logged) == 1)
+        count += strcmp(logged, event) == 0;
+    if (file)
+        fclose(file);
+    return count;
+}

@@ -5,6 +5,9 @@
 /* Appends the pid and the formatted text as one line. */
 void log_event(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* How many lines, of any process, are of this event. */
+int log_count(const char *event);
+
 /* Logs a call that a correct program never makes, and returns `code`. */
 static inline int misuse(const char *call, const char *why, int code)
 {

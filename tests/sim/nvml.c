@@ -19,6 +19,10 @@ struct memory {
     unsigned long long total, free, used;
 };
 
+struct confidential_state {
+    unsigned environment, is_on, developer_mode;
+};
+
 static int users;
 
 static int begin(const char *call, const struct gpu *gpu, bool arguments_ok)
@@ -83,10 +87,61 @@ EXPORT int nvmlDeviceGetHandleByUUID(const char *uuid, const struct gpu **handle
     int result = begin(__func__, found, uuid && handle);
     if (result != SUCCESS)
         return result;
+    /* The search starts each GPU that it passes. */
+    for (int i = 0; i < scenario()->gpu_count && &scenario()->gpus[i] != found; i++)
+        sleep_in_turn_ms(scenario()->gpu_start_ms);
     if (!found)
         return NVML_NOT_FOUND;
     *handle = found;
     return SUCCESS;
+}
+
+EXPORT int nvmlDeviceGetHandleByPciBusId_v2(const char *address, const struct gpu **handle)
+{
+    const struct gpu *found = NULL;
+    unsigned domain, bus, device;
+    bool is_address = address && sscanf(address, "%x:%x:%x", &domain, &bus, &device) == 3;
+
+    for (int i = 0; is_address && i < scenario()->gpu_count; i++) {
+        const struct gpu *gpu = &scenario()->gpus[i];
+
+        if (gpu->pci_domain == domain && gpu->pci_bus == bus && gpu->pci_device == device)
+            found = gpu;
+    }
+    int result = begin(__func__, found, is_address && handle);
+    if (result != SUCCESS)
+        return result;
+    if (!found)
+        return NVML_NOT_FOUND;
+    *handle = found;
+    return SUCCESS;
+}
+
+EXPORT int nvmlDeviceGetBrand(const struct gpu *gpu, int *brand)
+{
+    int result = begin(__func__, gpu, is_gpu(gpu) && brand);
+
+    if (result == SUCCESS)
+        *brand = gpu->brand;
+    return result;
+}
+
+EXPORT int nvmlSystemGetConfComputeState(struct confidential_state *state)
+{
+    int result = begin(__func__, NULL, state != NULL);
+
+    if (result == SUCCESS)
+        *state = (struct confidential_state){.is_on = scenario()->awaits_attestation};
+    return result;
+}
+
+EXPORT int nvmlSystemGetConfComputeGpusReadyState(unsigned *is_ready)
+{
+    int result = begin(__func__, NULL, is_ready != NULL);
+
+    if (result == SUCCESS)
+        *is_ready = 0;
+    return result;
 }
 
 EXPORT int nvmlDeviceGetMinorNumber(const struct gpu *gpu, unsigned *minor)

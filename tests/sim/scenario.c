@@ -2,6 +2,7 @@
 
 #include "api.h"
 #include "fault.h"
+#include "log.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -115,7 +116,8 @@ static void read_quirks(json_t *object, int cuda, struct quirks *quirks)
         {"thor_takes_sm101", "b", &quirks->thor_takes_sm101, true},
         {"uuid_v2", "b", &quirks->uuid_v2, cuda >= 114},
         {"old_uuid_is_parent", "b", &quirks->old_uuid_is_parent, true},
-        {"many_mig", "b", &quirks->many_mig, false},
+        {"many_mig", "b", &quirks->many_mig, cuda >= 128},
+        {"hidden_gpus_start", "b", &quirks->hidden_gpus_start, true},
     };
     json_t *keys = begin_taking(object, "quirks");
 
@@ -171,6 +173,7 @@ static void read_gpu(json_t *object, unsigned index, struct gpu *gpu)
     take(keys, "taken", "b", &gpu->taken);
     take(keys, "memory_mib", "i", &gpu->memory_mib);
     take(keys, "used_mib", "i", &gpu->used_mib);
+    take(keys, "brand", "i", &gpu->brand);
     take(keys, "mig", "o", &gpu->mig);
     take(keys, "results", "o", &gpu->results);
     take(keys, "faults", "o", &gpu->faults);
@@ -200,8 +203,11 @@ static void read_machine(json_t *object, struct scenario *machine)
     take_version(keys, "ptx", &machine->ptx);
     machine->has_jit = true;
     take(keys, "jit", "b", &machine->has_jit);
+    take(keys, "jit_from_file", "b", &machine->jit_from_file);
+    take(keys, "awaits_attestation", "b", &machine->awaits_attestation);
     take(keys, "nvml", "b", &machine->has_nvml);
     take(keys, "init_delay_ms", "i", &machine->init_delay_ms);
+    take(keys, "gpu_start_ms", "i", &machine->gpu_start_ms);
     take(keys, "nodes", "s", &machine->node_folder);
     take(keys, "mps", "s", &machine->mps_folder);
     take(keys, "faults", "o", &machine->faults);
@@ -218,6 +224,28 @@ static void read_machine(json_t *object, struct scenario *machine)
         read_gpu(json_array_get(gpus, i), i, &machine->gpus[i]);
 }
 
+/* Moves the keys of each change whose time has come up into the machine. */
+static void apply_changes(json_t *machine)
+{
+    json_t *changes = json_incref(json_object_get(machine, "changes"));
+    json_error_t error;
+
+    json_object_del(machine, "changes");
+    if (changes && !json_is_array(changes))
+        scenario_reject("changes", "not a list");
+    for (size_t i = 0; i < json_array_size(changes); i++) {
+        json_t *keys;
+        int inits;
+
+        if (json_unpack_ex(json_array_get(changes, i), &error, JSON_STRICT, "{s:i s:o}",
+                           "after_inits", &inits, "set", &keys) != 0)
+            scenario_reject("a change", error.text);
+        if (log_count("init") >= inits && json_object_update(machine, keys) != 0)
+            scenario_reject("set", "not an object");
+    }
+    json_decref(changes);
+}
+
 const struct scenario *scenario(void)
 {
     static struct scenario machine;
@@ -232,6 +260,7 @@ const struct scenario *scenario(void)
         document = json_load_file(path, JSON_REJECT_DUPLICATES, &error);
         if (!document)
             scenario_reject(path, error.text);
+        apply_changes(document);
         read_machine(document, &machine);
     }
     return &machine;

@@ -44,6 +44,7 @@ struct gpu {
     enum peer_link p2p;
     int taken; /* another process holds a context on it */
     int memory_mib, used_mib;
+    int brand;       /* as NVML numbers them */
     json_t *mig;     /* instance UUID -> profile; NULL: MIG is off */
     json_t *results; /* target -> code, in place of the loader's verdict */
     json_t *faults;
@@ -55,14 +56,15 @@ struct quirks {
     int wrong_arch, wrong_arch_ptx, ptx_too_new, newer_cubin, jit_missing, jit_disabled;
     int empty_list, duplicate_list, prohibited, taken;
     int older_ptx_fallback, orin_takes_sm80, one_8x_family, thor_takes_sm101;
-    int uuid_v2, old_uuid_is_parent, many_mig;
+    int uuid_v2, old_uuid_is_parent, many_mig, hidden_gpus_start;
 };
 
 struct scenario {
     const char *driver;
     int cuda, ptx;
-    int has_nvml, has_jit;
-    int init_delay_ms;
+    int has_nvml, has_jit, jit_from_file;
+    int awaits_attestation; /* confidential computing is on, and not yet set ready */
+    int init_delay_ms, gpu_start_ms;
     const char *node_folder, *mps_folder;
     struct quirks quirks;
     json_t *faults;

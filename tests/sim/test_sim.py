@@ -416,3 +416,23 @@ def test_a_bad_scenario_is_loud(call, scenario, word):
 @pytest.mark.parametrize("path", sorted(HERE.glob("scenarios/*.json")), ids=lambda path: path.stem)
 def test_shipped_scenarios_work(call, path):
     assert call.run(shipped(path.stem), "compute_50") == ["ok"]
+
+
+def test_from_driver_570_a_process_sees_every_instance_and_the_gpus_beside_them(call):
+    scenario = shipped("mig")
+    scenario["gpus"].append({"name": "whole"})
+    assert len(call(scenario, "names()")) == 1
+    names = call(scenario | {"driver": "570.86.15"}, "names()")
+    assert [name.split()[-1] for name in names] == ["3g.20gb", "1g.5gb", "whole"]
+
+
+def test_gpus_start_one_at_a_time_and_hidden_ones_too(call):
+    began = time.monotonic()
+    code = "(os.fork(), cuda.cuInit(0))[0] and os.wait()[1]"
+    call.process(THREE | {"gpu_start_ms": 200}, code, CUDA_VISIBLE_DEVICES="0")
+    assert time.monotonic() - began >= 2 * 3 * 0.2
+
+
+def test_a_machine_changes_between_processes(call):
+    scenario = THREE | {"changes": [{"after_inits": 2, "set": {"gpus": [{"name": "Z"}]}}]}
+    assert [call(scenario, "names()") for _ in range(3)] == [list("ABC"), list("ABC"), ["Z"]]

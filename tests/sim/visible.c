@@ -10,6 +10,12 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    FIRST_MIG_MINOR = 3,
+    MIG_MINORS_PER_GI = 9,
+    MIG_MINORS_PER_GPU = 135,
+};
+
 static const struct device no_device;
 
 static bool node_is_usable(const struct gpu *gpu)
@@ -29,28 +35,66 @@ static long long pci_address(const struct device *device)
     return (long long)gpu->pci_domain << 16 | gpu->pci_bus << 8 | gpu->pci_device;
 }
 
+/* The instances of one GPU keep their order. */
 static int compare_pci(const void *left, const void *right)
 {
-    return (pci_address(left) > pci_address(right)) - (pci_address(left) < pci_address(right));
+    long long a = pci_address(left), b = pci_address(right);
+
+    if (a == b)
+        return ((const struct device *)left)->instance - ((const struct device *)right)->instance;
+    return a > b ? 1 : -1;
 }
 
-/* A GPU in MIG mode stands for its first instance; with none it is not a device at all. */
+/* The instances share their GPU's node. Access to each goes by two nodes in nvidia-caps, numbered
+ * as in the driver's mig-minors file; without that folder, all are open. */
+static bool instance_is_usable(const struct gpu *gpu, int instance)
+{
+    const char *folder = scenario()->node_folder;
+    int minor = FIRST_MIG_MINOR + gpu->minor * MIG_MINORS_PER_GPU + instance * MIG_MINORS_PER_GI;
+    char path[PATH_MAX];
+
+    if (!folder || gpu->minor < 0)
+        return true;
+    snprintf(path, sizeof path, "%s/nvidia-caps", folder);
+    if (access(path, F_OK) != 0)
+        return true;
+    for (int node = minor; node <= minor + 1; node++) {
+        snprintf(path, sizeof path, "%s/nvidia-caps/nvidia-cap%d", folder, node);
+        if (access(path, R_OK) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Before driver 570, a GPU in MIG mode stands for its first instance. With none, it is no device.
+ */
+static void add_instances(const struct gpu *gpu, struct device_list *all)
+{
+    const char *uuid;
+    json_t *profile;
+    int instance = 0;
+
+    json_object_foreach (gpu->mig, uuid, profile) {
+        if (!instance_is_usable(gpu, instance++) || all->count == MAX_GPUS)
+            continue;
+        all->at[all->count++] = (struct device){gpu, uuid, json_string_value(profile), instance};
+        if (!scenario()->quirks.many_mig)
+            break;
+    }
+}
+
 static void enumerate(struct device_list *all)
 {
     const char *order = getenv("CUDA_DEVICE_ORDER");
 
     all->count = 0;
-    for (int i = 0; i < scenario()->gpu_count; i++) {
+    for (int i = 0; i < scenario()->gpu_count && all->count < MAX_GPUS; i++) {
         const struct gpu *gpu = &scenario()->gpus[i];
-        void *first = json_object_iter(gpu->mig);
 
-        if (!node_is_usable(gpu) || (gpu->mig && !first))
-            continue;
-        all->at[all->count++] = (struct device){
-            .gpu = gpu,
-            .uuid = first ? json_object_iter_key(first) : gpu->uuid,
-            .mig_profile = json_string_value(json_object_iter_value(first)),
-        };
+        if (node_is_usable(gpu) && gpu->mig)
+            add_instances(gpu, all);
+        else if (node_is_usable(gpu))
+            all->at[all->count++] = (struct device){.gpu = gpu, .uuid = gpu->uuid};
     }
     if (order && strcmp(order, "PCI_BUS_ID") == 0)
         qsort(all->at, (size_t)all->count, sizeof *all->at, compare_pci);
@@ -81,6 +125,8 @@ static struct device by_name(const struct device_list *all, const char *entry)
         json_t *profile;
         int instance = 0;
 
+        if (i > 0 && all->at[i - 1].gpu == gpu)
+            continue;
         if (starts_with(gpu->uuid, entry)) {
             found = all->at[i];
             matches++;
@@ -88,9 +134,10 @@ static struct device by_name(const struct device_list *all, const char *entry)
         json_object_foreach (gpu->mig, uuid, profile) {
             char old_name[2 * UUID_TEXT_SIZE];
 
-            snprintf(old_name, sizeof old_name, "MIG-%s/%d/0", gpu->uuid, instance++);
-            if (starts_with(uuid, entry) || strcmp(old_name, entry) == 0) {
-                found = (struct device){gpu, uuid, json_string_value(profile)};
+            snprintf(old_name, sizeof old_name, "MIG-%s/%d/0", gpu->uuid, instance);
+            if (instance_is_usable(gpu, instance++) &&
+                (starts_with(uuid, entry) || strcmp(old_name, entry) == 0)) {
+                found = (struct device){gpu, uuid, json_string_value(profile), instance};
                 matches++;
             }
         }
@@ -124,16 +171,14 @@ static int select_listed(const struct device_list *all, char *list, struct devic
     return visible->count > 0 ? SUCCESS : scenario()->quirks.empty_list;
 }
 
-/* A process that sees a MIG instance sees no whole GPU, and usually no second instance. */
+/* Before driver 570, a process that sees a MIG instance sees nothing else. */
 static void apply_mig(struct device_list *visible)
 {
-    int instances = 0;
-
-    for (int i = 0; i < visible->count; i++)
-        if (visible->at[i].mig_profile)
-            visible->at[instances++] = visible->at[i];
-    if (instances > 0)
-        visible->count = scenario()->quirks.many_mig ? instances : 1;
+    for (int i = 0; i < visible->count && !scenario()->quirks.many_mig; i++)
+        if (visible->at[i].mig_profile) {
+            visible->at[0] = visible->at[i];
+            visible->count = 1;
+        }
 }
 
 int find_visible_devices(struct device_list *visible)

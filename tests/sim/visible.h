@@ -9,6 +9,7 @@ struct device {
     const struct gpu *gpu;
     const char *uuid;
     const char *mig_profile; /* NULL for a whole GPU */
+    int instance;            /* from 1 */
 };
 
 struct device_list {
