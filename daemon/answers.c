@@ -2,39 +2,78 @@
 
 #include "core/wire/json.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* On the socket, a build is nothing but its list. */
-static bool are_same(const struct build *a, const struct build *b)
+/* On the socket, a build is nothing but its list and its toolkit. */
+static bool are_same(const struct request *first, const struct request *second)
 {
-    return a->kinds_are_known == b->kinds_are_known && a->targets.count == b->targets.count &&
+    const struct build *a = &first->build, *b = &second->build;
+    return first->any == second->any && a->toolkit == b->toolkit &&
+           a->newest_toolkit == b->newest_toolkit && a->kinds_are_known == b->kinds_are_known &&
+           a->targets.count == b->targets.count &&
            memcmp(a->targets.items, b->targets.items, a->targets.count * sizeof(struct target)) ==
                0;
 }
 
 static const char *get_check(struct answers *answers, const struct facts *facts,
-                             const struct build *build)
+                             const struct request *request)
 {
     for (size_t i = 0; i < COUNT(answers->checks); i++)
-        if (answers->checks[i].reply && are_same(&answers->checks[i].build, build))
+        if (answers->checks[i].reply && are_same(&answers->checks[i].request, request))
             return answers->checks[i].reply;
 
     struct report report;
     size_t oldest = answers->next_check++ % COUNT(answers->checks);
-    bool judged = report_make(&report, build, facts, &(struct view){0}, false);
+    bool judged = report_make(&report, &request->build, facts, &(struct view){0}, request->any);
+    if (judged)
+        report_date_faults(&report);
     free(answers->checks[oldest].reply);
-    answers->checks[oldest].build = *build;
+    answers->checks[oldest].request = *request;
     answers->checks[oldest].reply = judged ? json_into_line(report_to_json(&report)) : NULL;
     report_clear(&report);
     return answers->checks[oldest].reply;
 }
 
+/* The age is a line's last value. Takes the line; NULL without memory. */
+static char *with_age(char *line, int64_t age_s)
+{
+    char *updated = NULL;
+    if (line && asprintf(&updated, "%.*s:%" PRId64 "}\n", (int)(strrchr(line, ':') - line), line,
+                         age_s) < 0)
+        updated = NULL;
+    free(line);
+    return updated;
+}
+
+static bool has_fault(const struct facts *facts)
+{
+    for (size_t i = 0; i < facts->gpu_count; i++)
+        if (facts->gpus[i].failure.kind)
+            return true;
+    return !facts_are_settled(facts);
+}
+
+static void grow_older(struct answers *answers, const struct facts *facts)
+{
+    /* The message of a fault gives the age too, so such replies have to be made anew. */
+    if (has_fault(facts))
+        answers_forget(answers);
+    answers->age_s = facts->age_s;
+    answers->status = with_age(answers->status, facts->age_s);
+    for (size_t i = 0; i < COUNT(answers->checks); i++)
+        answers->checks[i].reply = with_age(answers->checks[i].reply, facts->age_s);
+}
+
 const char *answers_get(struct answers *answers, const struct facts *facts,
                         const struct request *request)
 {
+    if (answers->age_s != facts->age_s)
+        grow_older(answers, facts);
     if (request->kind == REQUEST_CHECK)
-        return get_check(answers, facts, &request->build);
+        return get_check(answers, facts, request);
     if (!answers->status)
         answers->status = json_into_line(status_write(facts));
     return answers->status;

@@ -7,8 +7,9 @@
 /* Zero it to start. */
 struct answers {
     char *status;
+    int64_t age_s; /* of the facts, as the replies give it */
     struct {
-        struct build build;
+        struct request request;
         char *reply;
     } checks[8];
     size_t next_check;

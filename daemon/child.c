@@ -1,11 +1,17 @@
 #include "daemon/child.h"
 
+#include "host/clock.h"
+#include "host/fingerprint.h"
+#include "host/mark.h"
+#include "host/restraints.h"
+
 #include <errno.h>
-#include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define OUTPUT_FD      3
@@ -14,6 +20,11 @@
 #define QUOTED(number)      QUOTED_TEXT(number)
 #define QUOTED_TEXT(number) #number
 
+enum {
+    MAX_LINES_PER_GPU = 4 * MAX_GPUS + 64, /* enough for the listing too */
+    USUAL_MOST_GPUS = 8,
+};
+
 struct child {
     uv_process_t process;
     uv_timer_t deadline;
@@ -21,16 +32,15 @@ struct child {
     int open_handles; /* the child is freed with the last */
     int output_fd;    /* -1 once closed */
     bool alive;
-    bool lists_first;
-    int timeout_ms;
-    uint64_t end_ms;
+    int lock_folder;
+    int timeout_ms, start_timeout_ms;
 
     char line[2048];
     size_t line_length;
-    size_t bytes_read;
+    size_t lines_left; /* for this GPU; a probe that talks on and on is not getting anywhere */
     struct transcript transcript;
 
-    child_done *done;
+    const struct child_events *events; /* NULL once it is abandoned */
     void *owner;
 };
 
@@ -55,7 +65,7 @@ static void close_output(struct child *child)
 /* The process handle stays open until the probe is reaped, which a stuck one never is. */
 void child_abandon(struct child *child)
 {
-    child->done = NULL;
+    child->events = NULL;
     if (child->alive)
         uv_kill(-child->process.pid, SIGKILL);
     close_output(child);
@@ -77,40 +87,54 @@ void child_let_all_go(uv_loop_t *loop)
 /* Answers before killing, since even the kill can stall on a wedged driver. */
 static void finish(struct child *child, enum failure_kind kind, int code, const char *detail)
 {
-    transcript_fail(&child->transcript, failure_make(kind, child->transcript.step, code, detail));
-    child->done(child->owner, &child->transcript);
+    struct transcript *transcript = &child->transcript;
+    transcript_fail(transcript, failure_make(kind, transcript->step, code, detail));
+    if (failure_may_come_from_limits(&transcript->failure))
+        transcript_add_clues(transcript, restraints_clues());
+    child->events->on_done(child->owner, transcript);
     child_abandon(child);
 }
 
+static int step_limit_ms(const struct child *child)
+{
+    return strcmp(child->transcript.step, START_STEP) == 0 ? child->start_timeout_ms
+                                                           : child->timeout_ms;
+}
+
+/* The driver serves one caller at a time. While other probes get through slow steps, this one may
+ * only be in the queue. */
 static void on_deadline(uv_timer_t *deadline)
 {
-    finish(deadline->data, FAILURE_TIMEOUT, 0, "");
+    struct child *child = deadline->data;
+    int64_t progress_ms = mark_get(child->lock_folder, PROGRESS_MARK);
+    int64_t left_ms = progress_ms + step_limit_ms(child) - clock_now_ms();
+    if (progress_ms >= 0 && left_ms > 0 && left_ms <= step_limit_ms(child) &&
+        !child->transcript.ended)
+        uv_timer_start(deadline, on_deadline, (uint64_t)left_ms, 0);
+    else
+        finish(child, FAILURE_TIMEOUT, 0, "");
 }
 
-static void restart_deadline(struct child *child)
+static void answer(struct child *child)
 {
-    bool is_listing = child->lists_first && !child->transcript.listed;
-    uint64_t now = uv_now(child->deadline.loop);
-    uint64_t limit = (uint64_t)child->timeout_ms * (is_listing ? 2 : 1);
-    uv_timer_start(&child->deadline, on_deadline, MIN(limit, MAX(child->end_ms, now) - now), 0);
+    bool launches =
+        child->events->on_question && child->events->on_question(child->owner, &child->transcript);
+    send(child->output_fd, launches ? "y" : "n", 1, MSG_NOSIGNAL);
 }
 
-static void take_byte(struct child *child, char byte)
+static void take_line(struct child *child)
 {
-    if (byte != '\n') {
-        if (child->line_length < sizeof child->line - 1)
-            child->line[child->line_length++] = byte;
+    size_t visited = child->transcript.visited;
+    child->lines_left -= strcmp(child->line, "step " TURN_STEP) != 0;
+    if (!transcript_read_line(&child->transcript, child->line) || child->lines_left == 0) {
+        close_output(child);
         return;
     }
-    child->line[child->line_length] = '\0';
-    child->line_length = 0;
-
-    /* A slow start must not use up the time of the part whose hang means something. */
-    bool begins_phase = (child->lists_first && strcmp(child->line, "listed") == 0) ||
-                        strcmp(child->line, "step " TURN_STEP) == 0 ||
-                        strcmp(child->line, "step " PEER_STEP) == 0;
-    if (transcript_read_line(&child->transcript, child->line) && begins_phase)
-        restart_deadline(child);
+    if (child->transcript.visited > visited)
+        child->lines_left = MAX_LINES_PER_GPU;
+    if (child->transcript.is_asking)
+        answer(child);
+    uv_timer_start(&child->deadline, on_deadline, (uint64_t)step_limit_ms(child), 0);
 }
 
 static void read_output(struct child *child)
@@ -120,10 +144,17 @@ static void read_output(struct child *child)
         ssize_t length = read(child->output_fd, bytes, sizeof bytes);
         if (length < 0 && errno == EAGAIN)
             return;
-        for (ssize_t i = 0; i < length; i++)
-            take_byte(child, bytes[i]);
-        if (length <= 0 || (child->bytes_read += (size_t)length) > MAX_REPLY_BYTES)
+        if (length <= 0)
             close_output(child);
+        for (ssize_t i = 0; i < length && child->output_fd >= 0; i++) {
+            child->line[child->line_length] = '\0';
+            if (bytes[i] == '\n') {
+                child->line_length = 0;
+                take_line(child);
+            } else if (child->line_length < sizeof child->line - 1) {
+                child->line[child->line_length++] = bytes[i];
+            }
+        }
     }
 }
 
@@ -138,18 +169,20 @@ static void on_exited(uv_process_t *process, int64_t status, int signal)
 {
     struct child *child = process->data;
     child->alive = false;
-    if (child->done) {
+    if (child->events) {
         struct word early;
         TEXT_SET(early.text, "it exited early, with status %d", (int)status);
         read_output(child);
-        finish(child, signal ? FAILURE_CRASH : FAILURE_OTHER, signal, signal ? "" : early.text);
+        finish(child, signal ? FAILURE_CRASH : FAILURE_OTHER, signal ? signal : (int)status,
+               signal ? "" : early.text);
     }
     uv_close((uv_handle_t *)process, on_closed);
 }
 
 static int spawn(struct child *child, const struct probe_setup *setup, const char *task, int output)
 {
-    struct word parent, timeout;
+    struct word parent, timeout, start_timeout;
+    TEXT_SET(start_timeout.text, "%d", setup->start_timeout_ms);
     TEXT_SET(parent.text, "%d", getpid());
     TEXT_SET(timeout.text, "%d", setup->timeout_ms);
     bool has_folder = setup->store.folder >= 0;
@@ -162,6 +195,7 @@ static int spawn(struct child *child, const struct probe_setup *setup, const cha
         "-l", has_folder ? QUOTED(LOCK_FOLDER_FD) : "-1",
         "-n", setup->store.key.text,
         "-t", timeout.text,
+        "-s", start_timeout.text,
         task, NULL,
     };
     /* clang-format on */
@@ -187,10 +221,10 @@ static int spawn(struct child *child, const struct probe_setup *setup, const cha
     return error;
 }
 
-static int spawn_with_pipe(struct child *child, const struct probe_setup *setup, const char *task)
+static int spawn_with_socket(struct child *child, const struct probe_setup *setup, const char *task)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return -errno;
     int error = uv_poll_init(setup->loop, &child->output, ends[0]);
     if (error) {
@@ -206,8 +240,17 @@ static int spawn_with_pipe(struct child *child, const struct probe_setup *setup,
     return error;
 }
 
-struct child *child_start(const struct probe_setup *setup, const char *task, child_done *done,
-                          void *owner)
+/* Without persistence mode, the driver takes up to 8 s for each GPU of the machine, one at a time,
+ * and gives no sign of getting on. Half a step's time each leaves room for that. */
+int child_start_timeout_ms(int timeout_ms)
+{
+    int gpus = fingerprint_count_gpus();
+    int64_t halves = MAX(gpus ? gpus : USUAL_MOST_GPUS, 4);
+    return (int)MIN(timeout_ms * halves / 2, INT_MAX);
+}
+
+struct child *child_start(const struct probe_setup *setup, const char *task,
+                          const struct child_events *events, void *owner)
 {
     struct child *child = malloc(sizeof *child);
     if (!child)
@@ -215,24 +258,25 @@ struct child *child_start(const struct probe_setup *setup, const char *task, chi
     *child = (struct child){
         .open_handles = 1,
         .output_fd = -1,
-        .lists_first = strcmp(task, "list") == 0 || strcmp(task, "auto") == 0,
+        .lock_folder = setup->store.folder,
         .timeout_ms = setup->timeout_ms,
-        .end_ms = setup->end_ms,
+        .start_timeout_ms = setup->start_timeout_ms,
+        .lines_left = MAX_LINES_PER_GPU,
         .transcript.step = "start",
-        .done = done,
+        .events = events,
         .owner = owner,
     };
     uv_timer_init(setup->loop, &child->deadline);
     child->deadline.data = child;
 
-    int error = spawn_with_pipe(child, setup, task);
+    int error = spawn_with_socket(child, setup, task);
     if (error) {
         char why[sizeof child->transcript.facts.driver.failure.detail];
         TEXT_SET(why, "%s could not be started (%s)", setup->program.text, uv_strerror(error));
         transcript_fail(&child->transcript, failure_make(FAILURE_OTHER, "", 0, why));
-        child->end_ms = 0;
+        transcript_add_clues(&child->transcript, failure_clue_of_errno(-error));
     }
     uv_update_time(setup->loop);
-    restart_deadline(child);
+    uv_timer_start(&child->deadline, on_deadline, error ? 0 : (uint64_t)child->timeout_ms, 0);
     return child;
 }

@@ -3,16 +3,19 @@
 #include "core/judge/explain.h"
 #include "daemon/log.h"
 #include "daemon/stamp.h"
-#include "host/asker.h"
 #include "host/clock.h"
+#include "host/mark.h"
+#include "host/restraints.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#define REFRESH_CAUSE "refresh"
 
 enum {
-    MAX_VOID_ROUNDS = 3,
-    PROBE_TIMEOUTS_PER_ROUND = 4, /* void rounds included */
+    MAX_VOID_ROUNDS = 3
 };
 
 static void log_round(const struct keeper *keeper)
@@ -40,22 +43,24 @@ static void log_round(const struct keeper *keeper)
         TEXT_APPEND(summary, "; GPU %zu: %s", i, trouble.message);
     }
     log_line("round (%s) took %.2f s: %s", keeper->cause,
-             (double)(keeper->record.made_ms - keeper->began_ms) / 1000, summary);
+             (double)(keeper->record.made_ms - keeper->record.began_ms) / 1000, summary);
 }
 
 static void publish(struct keeper *keeper, struct facts facts, const struct fingerprint *machine)
 {
     struct record *record = &keeper->record;
-    int earlier_failures = keeper->is_retry ? record->failures : 0;
+    int earlier_failures = keeper->renews_aged_facts ? record->failures : 0;
 
     facts_stamp(&facts, machine);
     facts_clear(&record->facts);
     *record = (struct record){
         .fingerprint = *machine,
         .facts = facts,
+        .began_ms = keeper->launches.began_ms,
         .made_ms = clock_now_ms(),
         .failures = facts_are_settled(&facts) ? 0 : earlier_failures + 1,
-        .restraints = asker_restraints(),
+        .restraints = restraints_hash(),
+        .timeout_ms = keeper->setup.timeout_ms,
     };
     keeper->has_record = true;
     keeper->void_rounds = 0;
@@ -66,22 +71,23 @@ static void publish(struct keeper *keeper, struct facts facts, const struct fing
     keeper->on_facts(keeper);
 }
 
-static void start_round(struct keeper *keeper, const char *cause, bool is_retry);
+static void start_round(struct keeper *keeper, const char *cause, enum freshness of_old_facts);
 
 static void on_round_done(void *owner, struct facts facts)
 {
     struct keeper *keeper = owner;
-    struct fingerprint after = fingerprint_take();
-    const char *change = fingerprint_change(&keeper->before, &after);
+    struct fingerprint after = fingerprint_here();
+    const char *change = fingerprint_change(&keeper->launches.fingerprint, &after);
+    bool predates_refresh = keeper->launches.began_ms < keeper->launches.terms.refreshed_ms;
     keeper->round = NULL;
 
-    if (!change && !keeper->wants_refresh) {
+    if (!change && !predates_refresh) {
         publish(keeper, facts, &after);
         return;
     }
     facts_clear(&facts);
-    if (++keeper->void_rounds < MAX_VOID_ROUNDS) {
-        start_round(keeper, change ? change : "refresh", false);
+    if (!change || ++keeper->void_rounds < MAX_VOID_ROUNDS) {
+        start_round(keeper, change ? change : REFRESH_CAUSE, STALE);
         return;
     }
     facts.driver.state = DRIVER_BROKEN;
@@ -89,51 +95,85 @@ static void on_round_done(void *owner, struct facts facts)
     publish(keeper, facts, &after);
 }
 
-static void start_round(struct keeper *keeper, const char *cause, bool is_retry)
+static void start_round(struct keeper *keeper, const char *cause, enum freshness of_old_facts)
 {
-    uv_update_time(keeper->setup.loop);
-    if (keeper->void_rounds == 0)
-        keeper->setup.end_ms = uv_now(keeper->setup.loop) +
-                               (uint64_t)keeper->setup.timeout_ms * PROBE_TIMEOUTS_PER_ROUND;
+    struct launches *launches = &keeper->launches;
     keeper->cause = cause;
-    keeper->before = fingerprint_take();
-    keeper->began_ms = clock_now_ms();
-    keeper->is_retry =
-        is_retry && !fingerprint_change(&keeper->record.fingerprint, &keeper->before);
-    keeper->wants_refresh = false;
-    keeper->round = round_start(&keeper->setup, keeper->is_retry ? &keeper->record.facts : NULL,
-                                on_round_done, keeper);
+    keeper->renews_aged_facts = of_old_facts != STALE;
+    launches->memory = keeper->has_record ? &keeper->record : NULL;
+    launches->fingerprint = fingerprint_here();
+    launches->began_ms = launches->terms.asked_ms = clock_now_ms();
+    keeper->round = round_start(&keeper->setup, launches, on_round_done, keeper);
     if (!keeper->round) {
         log_line("out of memory");
         exit(EXIT_FAILURE);
     }
 }
 
-void keeper_init(struct keeper *keeper, const struct probe_setup *setup,
-                 void (*on_facts)(struct keeper *), void *owner)
+void keeper_init(struct keeper *keeper, const struct probe_setup *setup, const char *name,
+                 struct terms terms, void (*on_facts)(struct keeper *), void *owner)
 {
-    *keeper = (struct keeper){.setup = *setup, .on_facts = on_facts, .owner = owner};
+    *keeper = (struct keeper){
+        .setup = *setup,
+        .launches = {.folder = setup->store.folder, .owner = name, .terms = terms},
+        .on_facts = on_facts,
+        .owner = owner,
+    };
     keeper->has_record = record_load(&setup->store, &keeper->record);
 }
 
-bool keeper_has_fresh_facts(struct keeper *keeper)
+/* Starts a round, unless the facts are fresh and there is no `cause` that calls for one anyway. */
+static bool check_facts(struct keeper *keeper, bool insists, const char *cause)
 {
-    if (keeper->round)
-        return false;
-    struct fingerprint now = fingerprint_take();
-    const char *staleness =
-        keeper->has_record ? record_staleness(&keeper->record, &now, clock_now_ms()) : "start";
-    if (staleness)
-        start_round(keeper, staleness, keeper->has_record);
-    return !staleness;
+    struct record *record = &keeper->record;
+    struct terms *terms = &keeper->launches.terms;
+    struct fingerprint now = fingerprint_here();
+    terms->insists = insists;
+    terms->asked_ms = clock_now_ms();
+
+    enum freshness freshness =
+        keeper->has_record ? record_freshness(record, &now, terms, terms->asked_ms) : STALE;
+    if (freshness == FRESH && !cause)
+        return true;
+    const char *change =
+        keeper->has_record ? fingerprint_change(&record->fingerprint, &now) : "start";
+    if (!cause)
+        cause = record->failures ? "retry" : "old listing";
+    start_round(keeper, change ? change : cause, freshness);
+    return false;
 }
 
-void keeper_refresh(struct keeper *keeper, const char *cause)
+bool keeper_has_fresh_facts(struct keeper *keeper, bool insists)
 {
-    if (keeper->round)
-        keeper->wants_refresh = keeper->is_retry;
-    else
-        start_round(keeper, cause, false);
+    return !keeper->round && check_facts(keeper, insists, NULL);
+}
+
+void keeper_look_again(struct keeper *keeper)
+{
+    check_facts(keeper, true, "start");
+}
+
+int64_t keeper_patience_ms(const struct keeper *keeper)
+{
+    int64_t patience_ms = record_patience_ms(&keeper->record);
+    if (!keeper->renews_aged_facts || patience_ms == NEVER)
+        return NEVER;
+    struct fingerprint now = fingerprint_here();
+    if (fingerprint_change(&keeper->record.fingerprint, &now))
+        return NEVER;
+    int64_t left_ms = keeper->launches.began_ms + patience_ms - clock_now_ms();
+    return MAX(left_ms, 0);
+}
+
+void keeper_refresh(struct keeper *keeper)
+{
+    if (keeper->round && strcmp(keeper->cause, REFRESH_CAUSE) == 0)
+        return;
+    keeper->launches.terms.refreshed_ms = clock_now_ms();
+    mark_set(keeper->setup.store.folder, REFRESH_MARK, keeper->launches.terms.refreshed_ms);
+    keeper->renews_aged_facts = false;
+    if (!keeper->round)
+        start_round(keeper, REFRESH_CAUSE, STALE);
 }
 
 void keeper_stop(struct keeper *keeper)
@@ -142,19 +182,4 @@ void keeper_stop(struct keeper *keeper)
         round_cancel(keeper->round);
     keeper->round = NULL;
     facts_clear(&keeper->record.facts);
-}
-
-bool keeper_can_answer_meanwhile(const struct keeper *keeper)
-{
-    const struct facts *facts = &keeper->record.facts;
-    size_t settled = 0, failed = 0;
-    if (!keeper->round || !keeper->is_retry)
-        return false;
-    for (size_t i = 0; i < facts->gpu_count; i++) {
-        settled += gpu_is_settled(&facts->gpus[i]);
-        failed += facts->gpus[i].state == GPU_FAILED;
-    }
-    struct fingerprint now = fingerprint_take();
-    return settled > 0 && settled + failed == facts->gpu_count &&
-           !fingerprint_change(&keeper->record.fingerprint, &now);
 }

@@ -5,6 +5,7 @@
 #include "daemon/once.h"
 #include "daemon/p2p.h"
 #include "daemon/service.h"
+#include "daemon/stamp.h"
 #include "daemon/systemd.h"
 #include "host/address.h"
 #include "host/hash.h"
@@ -21,28 +22,31 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "usage: cuprobed [--socket PATH] [--state-dir PATH] [--probe-timeout SECONDS]\n"
-    "       cuprobed --once [--refresh | --p2p] [--probe-timeout SECONDS]\n"
+    "usage: cuprobed [--socket PATH] [--state-dir PATH] [OPTION...]\n"
+    "       cuprobed --once [--retry | --refresh | --p2p] [OPTION...]\n"
     "\n"
     "Probes this machine's GPUs and answers for them on a Unix socket, in the foreground.\n"
     "\n"
     "  --socket PATH            where to listen (" DEFAULT_SOCKET ")\n"
     "  --state-dir PATH         where to keep the facts across restarts\n"
-    "  --probe-timeout SECONDS  for one GPU; listing them gets twice that (30)\n"
+    "  --max-age SECONDS        list the GPUs again when asked after this long, or never\n"
+    "                           ($CUPROBE_MAX_AGE, or 600)\n"
+    "  --probe-timeout SECONDS  for each step of a probe; starting CUDA gets more (30)\n"
     "  --once                   probe for this user unless the stored facts hold, print\n"
-    "                           them and exit; with --refresh, probe in any case\n"
+    "                           them and exit\n"
+    "  --retry                  with --once, try what failed again now\n"
+    "  --refresh                with --once, probe in any case\n"
     "  --p2p                    with --once, test each pair of GPUs instead\n"
     "  --help, --version\n";
 
 enum {
-    EXIT_USAGE = 2,
-    DEFAULT_PROBE_TIMEOUT_MS = 30 * 1000
+    EXIT_USAGE = 2
 };
 
 struct arguments {
     const char *socket;
     const char *state_dir;
-    int probe_timeout_ms;
+    struct terms terms;
     bool once;
     bool refresh;
     bool p2p;
@@ -60,6 +64,8 @@ static struct arguments read_arguments(int argc, char **argv)
         {"socket", required_argument, NULL, 's'},
         {"state-dir", required_argument, NULL, 'd'},
         {"probe-timeout", required_argument, NULL, 't'},
+        {"max-age", required_argument, NULL, 'a'},
+        {"retry", no_argument, NULL, 'i'},
         {"once", no_argument, NULL, 'o'},
         {"refresh", no_argument, NULL, 'r'},
         {"p2p", no_argument, NULL, 'p'},
@@ -67,7 +73,9 @@ static struct arguments read_arguments(int argc, char **argv)
         {"version", no_argument, NULL, 'V'},
         {0},
     };
-    struct arguments arguments = {.probe_timeout_ms = DEFAULT_PROBE_TIMEOUT_MS};
+    struct arguments arguments = {.terms.timeout_ms = DEFAULT_PROBE_TIMEOUT_MS};
+    const char *max_age = NULL;
+    struct error error;
 
     for (int option; (option = getopt_long_only(argc, argv, ":", options, NULL)) != -1;) {
         if (option == 's')
@@ -75,7 +83,11 @@ static struct arguments read_arguments(int argc, char **argv)
         else if (option == 'd')
             arguments.state_dir = optarg;
         else if (option == 't')
-            arguments.probe_timeout_ms = text_to_milliseconds(optarg);
+            arguments.terms.timeout_ms = text_to_milliseconds(optarg);
+        else if (option == 'a')
+            max_age = optarg;
+        else if (option == 'i')
+            arguments.terms.insists = true;
         else if (option == 'o')
             arguments.once = true;
         else if (option == 'r')
@@ -86,13 +98,17 @@ static struct arguments read_arguments(int argc, char **argv)
             exit(fputs(option == 'h' ? usage : "cuprobed " CUPROBE_VERSION "\n", stdout) < 0);
         else
             exit_with_usage(option == ':' ? "no value after" : "unknown option", argv[optind - 1]);
-        if (arguments.probe_timeout_ms == 0)
+        if (arguments.terms.timeout_ms == 0)
             exit_with_usage("--probe-timeout takes seconds, not", optarg);
     }
     if (optind < argc)
         exit_with_usage("unexpected argument", argv[optind]);
-    if ((arguments.refresh || arguments.p2p) && !arguments.once)
-        exit_with_usage("--refresh and --p2p go with", "--once");
+    if (!terms_read_max_age(max_age, &arguments.terms.max_age_ms, &error)) {
+        log_line("%s", error.message);
+        exit(EXIT_USAGE);
+    }
+    if ((arguments.terms.insists || arguments.refresh || arguments.p2p) && !arguments.once)
+        exit_with_usage("--retry, --refresh and --p2p go with", "--once");
     if (arguments.once && (arguments.socket || arguments.state_dir))
         exit_with_usage("--once takes no", arguments.socket ? "--socket" : "--state-dir");
     return arguments;
@@ -142,9 +158,11 @@ static void allow_all_descriptors(void)
 /* Takes the store's lock for good. Without a usable folder the facts stay in memory only. */
 static bool open_store(const char *state_dir, const char *socket, struct store *store)
 {
+    struct fingerprint machine = fingerprint_here();
     TEXT_SET(store->key.text, "daemon-%016" PRIx64, hash_text(HASH_START, socket));
     for (int place = 0; place < (state_dir ? 1 : STORE_PLACES); place++) {
-        store->folder = state_dir ? store_open_folder(state_dir) : store_open_place(place, true);
+        store->folder = state_dir ? store_open_folder(state_dir, machine.boot)
+                                  : store_open_place(place, machine.boot, true);
         int lock, tries = 0;
         while ((lock = store_lock(store, false)) < 0 && errno == EWOULDBLOCK &&
                wait_out_predecessor(&tries))
@@ -178,7 +196,7 @@ static bool serve(const struct arguments *arguments, struct probe_setup setup, i
     if (!(passed_sockets ? listener_adopt(&listener, passed_sockets)
                          : listener_bind(&listener, socket)))
         return false;
-    bool served = service_run(setup, listener.fd);
+    bool served = service_run(setup, arguments->terms, listener.fd);
     listener_close(&listener);
     return served;
 }
@@ -190,9 +208,9 @@ int main(int argc, char **argv)
     reset_inheritance(passed_sockets);
 
     struct probe_setup setup = {.program = install_probe(),
-                                .timeout_ms = arguments.probe_timeout_ms};
+                                .timeout_ms = arguments.terms.timeout_ms};
     bool succeeded = arguments.p2p    ? p2p_run(setup)
-                     : arguments.once ? once_run(setup, arguments.refresh)
+                     : arguments.once ? once_run(setup, arguments.terms, arguments.refresh)
                                       : serve(&arguments, setup, passed_sockets);
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -4,9 +4,14 @@
 #include "daemon/keeper.h"
 #include "daemon/log.h"
 #include "daemon/loop.h"
+#include "daemon/stamp.h"
 #include "host/asker.h"
 #include "host/clock.h"
+#include "host/mark.h"
+#include "host/restraints.h"
 
+#include <errno.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,9 +21,14 @@ struct once {
     char *status_line;
 };
 
-static bool refuse(const char *message)
+static bool refuse(const char *why, const char *fix, unsigned clues)
 {
-    print_line(json_into_line(refusal_to_json("probe-failed", message)));
+    struct finding trouble = {0};
+    TEXT_SET(trouble.message, "The GPUs could not be probed: %s.", why);
+    TEXT_SET(trouble.fix, "%s", fix);
+    failure_blame_limits(clues | restraints_clues(), &trouble);
+    json_t *refusal = refusal_to_json("probe-failed", trouble.message);
+    print_line(json_into_line(json_merge(refusal, json_pack("{ss}", "fix", trouble.fix))));
     return false;
 }
 
@@ -35,17 +45,16 @@ static void on_end(void *owner)
     keeper_stop(&once->keeper);
 }
 
-static bool run_round(struct probe_setup setup, bool refresh, int lock)
+static bool run_round(struct probe_setup setup, struct terms terms, int lock)
 {
     struct once once = {0};
     setup.loop = &once.loop.uv;
     if (!loop_init(&once.loop, on_end, &once))
-        return refuse("cuprobed is out of memory or descriptors");
+        return refuse("cuprobed is out of memory or descriptors", "ask again.", 0);
 
-    keeper_init(&once.keeper, &setup, on_facts, &once);
-    if (refresh)
-        keeper_refresh(&once.keeper, "refresh");
-    else if (keeper_has_fresh_facts(&once.keeper))
+    store_mark_round(&setup.store, clock_now_ms());
+    keeper_init(&once.keeper, &setup, "private", terms, on_facts, &once);
+    if (keeper_has_fresh_facts(&once.keeper, terms.insists))
         on_facts(&once.keeper);
     loop_run(&once.loop);
     close(lock);
@@ -54,47 +63,54 @@ static bool run_round(struct probe_setup setup, bool refresh, int lock)
 
 /* An asker that gives up kills and reaps the process that it started. The round runs in another,
  * and so goes on for everyone else who waits for it. */
-static bool run_round_in_child(const struct probe_setup *setup, bool refresh, int lock)
+static bool run_round_in_child(const struct probe_setup *setup, struct terms terms, int lock)
 {
     int status;
     pid_t child = fork();
     if (child == 0)
-        return run_round(*setup, refresh, lock);
-    close(lock);
+        return run_round(*setup, terms, lock);
     if (child < 0)
-        return refuse("cuprobed cannot start a process");
+        return refuse("cuprobed cannot start a process", "ask again.",
+                      failure_clue_of_errno(errno));
+    close(lock);
     return waitpid(child, &status, 0) == child && status == 0;
 }
 
-/* The stored status, if it holds and its round ended after `since_ms`. */
-static char *stored_status(const struct store *store, int64_t since_ms)
+/* The stored status, if it is fresh. */
+static char *stored_status(const struct store *store, const struct terms *terms)
 {
-    struct fingerprint now = fingerprint_take();
+    struct fingerprint now = fingerprint_here();
     struct record record;
-    if (!record_load_fresh(store, &now, &record))
+    if (!record_load(store, &record))
         return NULL;
-    char *line = record.made_ms > since_ms ? json_into_line(status_write(&record.facts)) : NULL;
+    bool is_fresh = record_freshness(&record, &now, terms, clock_now_ms()) == FRESH;
+    char *line = is_fresh ? json_into_line(status_write(&record.facts)) : NULL;
     facts_clear(&record.facts);
     return line;
 }
 
-bool once_run(struct probe_setup setup, bool refresh)
+bool once_run(struct probe_setup setup, struct terms terms, bool refresh)
 {
-    int64_t since_ms = refresh ? clock_now_ms() : -1;
+    struct fingerprint machine = fingerprint_here();
     struct view view;
     asker_view(&view);
-    setup.store.key = asker_key(&view, libcuda_identify().text);
+    setup.store.key = asker_key(&view, &machine.files);
+    if (refresh)
+        record_void_all(machine.boot);
+    terms.asked_ms = clock_now_ms();
 
     for (int place = 0; place < STORE_PLACES; place++) {
-        setup.store.folder = store_open_place(place, true);
+        setup.store.folder = store_open_place(place, machine.boot, true);
         int lock = store_lock(&setup.store, true);
-        char *stored = lock >= 0 ? stored_status(&setup.store, since_ms) : NULL;
+        int64_t marked_ms = mark_get(setup.store.folder, REFRESH_MARK);
+        terms.refreshed_ms = refresh ? MAX(marked_ms, terms.asked_ms) : marked_ms;
+        char *stored = lock >= 0 ? stored_status(&setup.store, &terms) : NULL;
         if (stored) {
             close(lock);
             return print_line(stored);
         }
         if (lock >= 0 && store_reserve(&setup.store))
-            return run_round_in_child(&setup, refresh, lock);
+            return run_round_in_child(&setup, terms, lock);
 
         /* Askers look here first, so it must not keep what the next place will replace. */
         store_remove(&setup.store);
@@ -102,6 +118,6 @@ bool once_run(struct probe_setup setup, bool refresh)
         close(setup.store.folder);
     }
     /* Probing anyway would cost a context on every request. */
-    return refuse(
-        "there is no room for a folder of your own in $XDG_RUNTIME_DIR, /tmp or /dev/shm");
+    return refuse("there is no room for a folder of your own in $XDG_RUNTIME_DIR, /tmp or /dev/shm",
+                  "make room, or run the cuprobe service.", 0);
 }

@@ -31,13 +31,14 @@ static void on_tested(void *owner, struct transcript *transcript);
 
 static void begin_test(struct p2p *p2p, struct test *test)
 {
+    static const struct child_events events = {.on_done = on_tested};
     const int *gpus = test->pair.gpus;
     struct word uuids;
     test->begun = true;
     if (pair_settle_unprobed(&test->pair, &p2p->listing))
         return;
     TEXT_SET(uuids.text, "%s,%s", p2p->listing.gpus[gpus[0]].uuid, p2p->listing.gpus[gpus[1]].uuid);
-    test->child = child_start(&p2p->setup, uuids.text, on_tested, test);
+    test->child = child_start(&p2p->setup, uuids.text, &events, test);
     p2p->in_use[gpus[0]] = p2p->in_use[gpus[1]] = test->child != NULL;
 }
 
@@ -101,22 +102,23 @@ static bool print_results(struct p2p *p2p, const struct fingerprint *machine)
 
 bool p2p_run(struct probe_setup setup)
 {
+    static const struct child_events events = {.on_done = on_listed};
     static struct p2p p2p;
-    struct fingerprint machine = fingerprint_take();
+    struct fingerprint machine = fingerprint_here();
     struct view view;
 
     /* Unlike a round, this serves nobody but its asker. */
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     asker_view(&view);
     p2p.setup = setup;
-    p2p.setup.end_ms = UINT64_MAX;
+    p2p.setup.start_timeout_ms = child_start_timeout_ms(setup.timeout_ms);
     p2p.setup.loop = &p2p.loop.uv;
-    p2p.setup.store = (struct store){.folder = -1, .key = asker_key(&view, machine.libcuda.text)};
+    p2p.setup.store = (struct store){.folder = -1, .key = asker_key(&view, &machine.files)};
     for (int place = 0; place < STORE_PLACES && p2p.setup.store.folder < 0; place++)
-        p2p.setup.store.folder = store_open_place(place, true);
+        p2p.setup.store.folder = store_open_place(place, machine.boot, true);
 
     if (!loop_init(&p2p.loop, on_end, &p2p) ||
-        !(p2p.lister = child_start(&p2p.setup, "list", on_listed, &p2p)))
+        !(p2p.lister = child_start(&p2p.setup, "list", &events, &p2p)))
         return false;
     loop_run(&p2p.loop);
     return p2p.finished && print_results(&p2p, &machine);

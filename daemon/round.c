@@ -1,7 +1,17 @@
 #include "daemon/round.h"
 
-#include <stdlib.h>
+#include "host/clock.h"
 
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    MOST_PROBES_AT_ONCE = 8,
+    /* Past this the driver is at fault, and waiting for every GPU would only delay the answer. */
+    MOST_HANGS = 2 * MOST_PROBES_AT_ONCE + 1,
+};
+
+/* A probe for a single GPU. */
 struct slot {
     struct round *round;
     struct child *child; /* NULL unless it is at work */
@@ -9,31 +19,42 @@ struct slot {
 };
 
 struct round {
-    const struct probe_setup *setup;
-    const struct facts *earlier;
+    struct probe_setup setup;
+    const struct launches *launches;
     struct facts facts;
     struct child *lister;
-    size_t at_work;
-    struct slot slots[MAX_GPUS];
+    int64_t listed_ms; /* 0 until then */
+    size_t next_gpu;   /* the first that no probe has had */
+    size_t hangs;
+    struct slot slots[MOST_PROBES_AT_ONCE];
     round_done *done;
     void *owner;
 };
 
-static void finish_if_idle(struct round *round)
+static bool decide_launch(struct round *round, struct transcript *transcript)
 {
-    if (round->at_work > 0)
-        return;
-    round->done(round->owner, round->facts);
-    free(round);
+    if (!transcript->has_left)
+        return !launches_recall(round->launches, transcript->gpu);
+    launches_keep(round->launches, transcript->gpu, transcript->facts.driver.release.cuda);
+    return false;
 }
 
-static void fail_gpu(struct gpu *gpu, struct failure failure)
+static void advance(struct round *round);
+
+/* Stores what became of the GPU at which a probe came to grief. */
+static void keep_failure(struct round *round, const struct gpu *gpu)
 {
-    gpu->state = GPU_FAILED;
-    gpu->failure = failure;
+    round->hangs += gpu->failure.kind == FAILURE_TIMEOUT;
+    launches_keep(round->launches, gpu, round->facts.driver.release.cuda);
 }
 
-static void on_probed(void *owner, struct transcript *transcript)
+static bool on_slot_question(void *owner, struct transcript *transcript)
+{
+    struct slot *slot = owner;
+    return transcript->facts.gpu_count == 1 && decide_launch(slot->round, transcript);
+}
+
+static void on_slot_done(void *owner, struct transcript *transcript)
 {
     struct slot *slot = owner;
     const struct facts *seen = &transcript->facts;
@@ -41,63 +62,83 @@ static void on_probed(void *owner, struct transcript *transcript)
 
     if (seen->driver.release.version[0])
         slot->round->facts.driver.release = seen->driver.release;
-    if (probed && seen->gpu_count == 1)
+    if (probed && seen->gpu_count == 1 && (transcript->gpu || probed->state == GPU_FAILED))
         *slot->gpu = *probed;
-    else if (seen->driver.failure.kind)
-        fail_gpu(slot->gpu, seen->driver.failure);
+    else if (transcript->failure.kind)
+        gpu_fail(slot->gpu, transcript->failure);
     else
-        fail_gpu(slot->gpu, failure_make(FAILURE_OTHER, "cuInit", 0,
+        gpu_fail(slot->gpu, failure_make(FAILURE_OTHER, "cuInit", 0,
                                          "the driver did not give it the GPU that it named"));
+    if (transcript->failure.kind)
+        keep_failure(slot->round, slot->gpu);
     slot->child = NULL;
-    slot->round->at_work--;
-    finish_if_idle(slot->round);
-}
-
-static const struct gpu *settled_earlier(const struct round *round, const struct gpu *gpu)
-{
-    const struct gpu *earlier = round->earlier ? facts_find_gpu(round->earlier, gpu->uuid) : NULL;
-    return earlier && gpu_is_settled(earlier) ? earlier : NULL;
+    advance(slot->round);
 }
 
 static void start_probe(struct round *round, struct slot *slot, struct gpu *gpu)
 {
+    static const struct child_events events = {on_slot_question, on_slot_done};
     *slot = (struct slot){.round = round, .gpu = gpu};
-    slot->child = child_start(round->setup, gpu->uuid, on_probed, slot);
-    if (slot->child)
-        round->at_work++;
-    else
-        fail_gpu(gpu, failure_make(FAILURE_OTHER, "", 0, "cuprobed is out of memory"));
+    if (launches_recall(round->launches, gpu) || gpu->state == GPU_BUSY)
+        return;
+    if (round->hangs > MOST_HANGS)
+        gpu_fail(gpu, failure_make(FAILURE_TIMEOUT, "start", 0,
+                                   "it hung on so many other GPUs that this one was not tried"));
+    else if (!(slot->child = child_start(&round->setup, gpu->uuid, &events, slot)))
+        gpu_fail(gpu, failure_make(FAILURE_OTHER, "", 0, "cuprobed is out of memory"));
 }
 
-static void on_listed(void *owner, struct transcript *transcript)
+static void advance(struct round *round)
+{
+    bool is_at_work = false;
+    for (struct slot *slot = round->slots; slot < round->slots + COUNT(round->slots); slot++) {
+        while (!slot->child && round->next_gpu < round->facts.gpu_count)
+            start_probe(round, slot, &round->facts.gpus[round->next_gpu++]);
+        is_at_work |= slot->child != NULL;
+    }
+    if (is_at_work)
+        return;
+    round->done(round->owner, round->facts);
+    free(round);
+}
+
+static bool on_lister_question(void *owner, struct transcript *transcript)
+{
+    struct round *round = owner;
+    if (!round->listed_ms)
+        round->listed_ms = clock_now_ms();
+    return decide_launch(round, transcript);
+}
+
+static void on_lister_done(void *owner, struct transcript *transcript)
 {
     struct round *round = owner;
     round->lister = NULL;
     round->facts = transcript->facts;
+    round->next_gpu = transcript->visited;
     transcript->facts = (struct facts){0};
+    if (transcript->failure.kind && transcript->gpu)
+        keep_failure(round, transcript->gpu);
 
-    /* A lone GPU has had its probe already. */
-    for (size_t i = 0; i < round->facts.gpu_count && round->facts.gpu_count > 1; i++) {
-        struct gpu *gpu = &round->facts.gpus[i];
-        const struct gpu *settled = settled_earlier(round, gpu);
-        if (settled && gpu->state != GPU_PROHIBITED) {
-            *gpu = *settled;
-            round->facts.driver.release = round->earlier->driver.release;
-        } else if (gpu->state != GPU_FAILED) {
-            start_probe(round, &round->slots[i], gpu);
-        }
+    /* We now know how long a start takes here, so a driver that has wedged since shows sooner. */
+    if (round->listed_ms) {
+        int64_t ample_ms =
+            round->setup.timeout_ms + 2 * (round->listed_ms - round->launches->began_ms);
+        round->setup.start_timeout_ms = (int)MIN(round->setup.start_timeout_ms, ample_ms);
     }
-    finish_if_idle(round);
+    advance(round);
 }
 
-struct round *round_start(const struct probe_setup *setup, const struct facts *earlier,
+struct round *round_start(const struct probe_setup *setup, const struct launches *launches,
                           round_done *done, void *owner)
 {
+    static const struct child_events events = {on_lister_question, on_lister_done};
     struct round *round = malloc(sizeof *round);
     if (!round)
         return NULL;
-    *round = (struct round){.setup = setup, .earlier = earlier, .done = done, .owner = owner};
-    round->lister = child_start(setup, "auto", on_listed, round);
+    *round = (struct round){.setup = *setup, .launches = launches, .done = done, .owner = owner};
+    round->setup.start_timeout_ms = child_start_timeout_ms(setup->timeout_ms);
+    round->lister = child_start(&round->setup, "auto", &events, round);
     if (round->lister)
         return round;
     free(round);
@@ -108,7 +149,7 @@ void round_cancel(struct round *round)
 {
     if (round->lister)
         child_abandon(round->lister);
-    for (size_t i = 0; i < round->facts.gpu_count; i++)
+    for (size_t i = 0; i < COUNT(round->slots); i++)
         if (round->slots[i].child)
             child_abandon(round->slots[i].child);
     facts_clear(&round->facts);

@@ -1,16 +1,19 @@
-/* One round: list the GPUs without a context, then probe each in its own process, side by side. */
+/* One round: a probe lists the GPUs, and launches on those whose results are not known.
+ *
+ * One probe serves them all, in turn, because each new process may pay to start every GPU again.
+ * If it dies on one, those after it get a probe each, so that the fault stays with that GPU. */
 #pragma once
 
 #include "daemon/child.h"
+#include "daemon/launches.h"
 
 struct round;
 
 /* The round is over and freed. The callee owns the facts. */
 typedef void round_done(void *owner, struct facts facts);
 
-/* GPUs that are settled in `earlier`, which must outlive the round, are not probed again; it may
- * be NULL. Calls `done` once, from the loop. NULL without memory. */
-struct round *round_start(const struct probe_setup *setup, const struct facts *earlier,
+/* `launches` must outlive the round. Calls `done` once, from the loop. NULL without memory. */
+struct round *round_start(const struct probe_setup *setup, const struct launches *launches,
                           round_done *done, void *owner);
 
 void round_cancel(struct round *round);

@@ -6,6 +6,7 @@
 #include "daemon/server.h"
 #include "daemon/systemd.h"
 #include "host/clock.h"
+#include "host/mark.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 
 enum {
     REFRESH_GAP_MS = 10 * 1000,
-    RETRY_PATIENCE_MS = 1000, /* how long a sick GPU may hold up those who ask about the others */
+    RETRIES_PER_GAP = 5, /* anyone may ask for one, and each can cost a context */
 };
 
 /* A request that waits for the round. */
@@ -31,6 +32,8 @@ struct service {
     uv_timer_t patience;
     struct answers answers;
     int64_t next_refresh_ms;
+    int64_t retries_since_ms;
+    int retries;
 };
 
 /* `line` is NULL if memory ran out. */
@@ -45,6 +48,7 @@ static void reply(struct connection *connection, const char *line)
 static void answer(struct service *service, struct connection *connection,
                    const struct request *request)
 {
+    record_update_age(&service->keeper.record);
     reply(connection, answers_get(&service->answers, &service->keeper.record.facts, request));
 }
 
@@ -87,17 +91,24 @@ static bool begin_refresh(struct service *service, struct connection *connection
         connection_refuse(connection, "too-soon", message.text);
         return false;
     }
-    keeper_refresh(&service->keeper, "refresh");
+    keeper_refresh(&service->keeper);
     return true;
 }
 
+/* Those who asked for a new round go on waiting for it. */
 static void on_patience_over(uv_timer_t *patience)
 {
     struct service *service = patience->data;
-    if (service->keeper.wants_refresh || !keeper_can_answer_meanwhile(&service->keeper))
+    if (keeper_patience_ms(&service->keeper) == NEVER)
         return;
-    for (struct waiter *waiter; (waiter = next_waiter(service)); free(waiter))
+    for (struct waiter *next = STAILQ_FIRST(&service->waiters), *waiter; (waiter = next);) {
+        next = STAILQ_NEXT(waiter, link);
+        if (waiter->request.kind == REQUEST_RETRY)
+            continue;
+        STAILQ_REMOVE(&service->waiters, waiter, waiter, link);
         answer(service, waiter->connection, &waiter->request);
+        free(waiter);
+    }
 }
 
 static void wait_for_round(struct service *service, struct connection *connection,
@@ -111,10 +122,21 @@ static void wait_for_round(struct service *service, struct connection *connectio
     *waiter = (struct waiter){.connection = connection, .request = *request};
     STAILQ_INSERT_TAIL(&service->waiters, waiter, link);
 
-    int64_t left_ms = service->keeper.began_ms + RETRY_PATIENCE_MS - clock_now_ms();
-    if (service->keeper.is_retry)
-        uv_timer_start(&service->patience, on_patience_over, left_ms > 0 ? (uint64_t)left_ms : 0,
-                       0);
+    int64_t patience_ms = keeper_patience_ms(&service->keeper);
+    if (patience_ms != NEVER)
+        uv_timer_start(&service->patience, on_patience_over, (uint64_t)patience_ms, 0);
+}
+
+static bool may_insist(struct service *service, const struct request *request)
+{
+    if (request->kind != REQUEST_RETRY || service->keeper.round)
+        return false;
+    int64_t now = clock_now_ms();
+    if (now - service->retries_since_ms >= REFRESH_GAP_MS) {
+        service->retries_since_ms = now;
+        service->retries = 0;
+    }
+    return service->retries++ < RETRIES_PER_GAP;
 }
 
 static void on_request(void *owner, struct connection *connection, char *line, size_t length)
@@ -125,7 +147,8 @@ static void on_request(void *owner, struct connection *connection, char *line, s
 
     if (!request_parse(line, length, &request, &error))
         connection_refuse(connection, "bad-request", error.message);
-    else if (request.kind != REQUEST_REFRESH && keeper_has_fresh_facts(&service->keeper))
+    else if (request.kind != REQUEST_REFRESH &&
+             keeper_has_fresh_facts(&service->keeper, may_insist(service, &request)))
         answer(service, connection, &request);
     else if (request.kind != REQUEST_REFRESH || begin_refresh(service, connection))
         wait_for_round(service, connection, &request);
@@ -143,7 +166,7 @@ static void on_end(void *owner)
     answers_forget(&service->answers);
 }
 
-bool service_run(struct probe_setup setup, int listener)
+bool service_run(struct probe_setup setup, struct terms terms, int listener)
 {
     struct service service = {0};
     STAILQ_INIT(&service.waiters);
@@ -154,12 +177,10 @@ bool service_run(struct probe_setup setup, int listener)
 
     uv_timer_init(setup.loop, &service.patience);
     service.patience.data = &service;
-    keeper_init(&service.keeper, &setup, on_facts, &service);
-    /* Whoever restarts a daemon that had trouble expects it to look again. */
-    if (service.keeper.has_record && service.keeper.record.failures > 0)
-        keeper_refresh(&service.keeper, "start");
-    else if (keeper_has_fresh_facts(&service.keeper))
-        systemd_notify("READY=1");
+    terms.refreshed_ms = mark_get(setup.store.folder, REFRESH_MARK);
+    keeper_init(&service.keeper, &setup, setup.store.key.text, terms, on_facts, &service);
+    /* Whoever restarts a daemon expects that. */
+    keeper_look_again(&service.keeper);
     loop_run(&service.loop);
     return true;
 }

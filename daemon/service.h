@@ -1,7 +1,8 @@
-/* The listening daemon: answers the three requests from the keeper's facts. */
+/* The listening daemon: answers requests from the keeper's facts. */
 #pragma once
 
 #include "daemon/child.h"
+#include "host/record.h"
 
 /* Runs until a signal ends it. False if it could not start. */
-bool service_run(struct probe_setup setup, int listener);
+bool service_run(struct probe_setup setup, struct terms terms, int listener);

@@ -1,8 +1,30 @@
 #include "daemon/stamp.h"
 
+#include "host/asker.h"
+#include "host/loader.h"
+
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <time.h>
+
+struct fingerprint fingerprint_here(void)
+{
+    return fingerprint_take(secure_getenv(PATH_VARIABLE));
+}
+
+/* Where /proc does not count the GPUs, any choice among them may have left some out. */
+static bool may_lack_gpus(const struct facts *facts, const struct view *view)
+{
+    size_t on_machine = (size_t)fingerprint_count_gpus();
+    for (size_t i = 0; i < facts->gpu_count; i++)
+        if (gpu_is_mig(&facts->gpus[i]))
+            on_machine = 0;
+    if (view->is_denied_a_gpu)
+        return true;
+    return on_machine ? facts->driver.state == DRIVER_OK && facts->gpu_count < on_machine
+                      : view->visible_devices != NULL;
+}
 
 void facts_stamp(struct facts *facts, const struct fingerprint *machine)
 {
@@ -14,9 +36,15 @@ void facts_stamp(struct facts *facts, const struct fingerprint *machine)
     uname(&system);
     TEXT_CLEAN(facts->host, system.nodename);
     TEXT_CLEAN(facts->platform, system.machine);
-    strftime(facts->probed_at, sizeof facts->probed_at, "%FT%TZ", gmtime_r(&now, &utc));
+    strftime(facts->probed_at, sizeof facts->probed_at, TIMESTAMP, gmtime_r(&now, &utc));
 
-    TEXT_SET(driver->library_id, "%s", machine->libcuda.text);
+    struct view view;
+    asker_view(&view);
+    facts->is_partial = may_lack_gpus(facts, &view);
+    TEXT_SET(facts->mig_access, "%s", view.mig_access);
+
+    TEXT_SET(driver->library_id, "%s", machine->files.libcuda);
+    TEXT_SET(driver->jit_id, "%s", machine->files.jit);
     if (driver->failure.kind == FAILURE_LOAD && !driver->library[0] && !driver->library_id[0])
         driver->state = DRIVER_MISSING;
 

@@ -1,8 +1,11 @@
+/* What the host, and not the driver, says about a round. */
 #pragma once
 
 #include "core/machine/facts.h"
 #include "host/fingerprint.h"
 
-/* Completes a probe's facts with what the host knows: its name, the time, and the driver's files.
- */
+/* The machine as this process and its probes find it. */
+struct fingerprint fingerprint_here(void);
+
+/* Completes a probe's facts with what the host knows, such as its name and the time. */
 void facts_stamp(struct facts *facts, const struct fingerprint *machine);

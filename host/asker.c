@@ -1,14 +1,19 @@
 #include "host/asker.h"
 
 #include "host/hash.h"
+#include "host/restraints.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
+
+/* Those below are for setting MIG up and for watching it. */
+enum {
+    FIRST_INSTANCE_MINOR = 3
+};
 
 /* Of each pair, the variable with PTX in its name has the say. */
 static const char *switch_in_effect(const char *first, const char *second)
@@ -24,18 +29,54 @@ static bool may_use(DIR *devices, const char *node)
     return faccessat(dirfd(devices), node, R_OK | W_OK, 0) == 0;
 }
 
+/* The number in a name such as nvidia3; -1 for any other name. */
+static int number_after(const char *prefix, const char *name)
+{
+    int number = text_skip(&name, prefix) ? text_take_number(&name) : -1;
+    return *name ? -1 : number;
+}
+
+/* Besides the nodes of the group video, JetPack 6 needs these, of the group render. */
+static bool may_use_jetson(DIR *devices)
+{
+    static const char *const nodes[] = {"nvmap", "host1x-fence", "dri/renderD128"};
+    for (size_t i = 0; i < COUNT(nodes); i++)
+        if (!may_use(devices, nodes[i]) && errno != ENOENT)
+            return false;
+    return true;
+}
+
+/* A process may use the MIG instances whose nodes in here it may read. */
+static void find_mig_access(struct view *view)
+{
+    uint64_t sum = 0;
+    DIR *nodes = opendir("/dev/nvidia-caps");
+    if (!nodes)
+        return;
+    for (struct dirent *entry; (entry = readdir(nodes));)
+        if (number_after("nvidia-cap", entry->d_name) >= FIRST_INSTANCE_MINOR &&
+            faccessat(dirfd(nodes), entry->d_name, R_OK, 0) == 0)
+            sum += hash_text(HASH_START, entry->d_name);
+    closedir(nodes);
+    if (sum)
+        TEXT_SET(view->mig_access, "%016" PRIx64, sum);
+}
+
 static void find_nodes(struct view *view)
 {
     DIR *devices = opendir("/dev");
     if (!devices)
         return;
     for (struct dirent *entry; (entry = readdir(devices));) {
-        const char *rest = entry->d_name;
-        int minor = text_skip(&rest, "nvidia") ? text_take_number(&rest) : -1;
-        if (minor >= 0 && minor < MAX_MINORS && !*rest)
+        int minor = number_after("nvidia", entry->d_name);
+        if (minor >= 0 && minor < MAX_MINORS) {
             view->may_use_node[minor] = may_use(devices, entry->d_name);
-        else if (strcmp(entry->d_name, "nvmap") == 0)
-            view->is_denied_jetson = !may_use(devices, entry->d_name);
+            view->is_denied_a_gpu |= !view->may_use_node[minor];
+        } else if (strcmp(entry->d_name, "nvmap") == 0) {
+            view->is_denied_jetson = !may_use_jetson(devices);
+        } else if (strcmp(entry->d_name, "nvidia-caps") == 0) {
+            find_mig_access(view);
+        }
     }
     view->lacks_shared_node = !may_use(devices, "nvidiactl") || !may_use(devices, "nvidia-uvm");
     closedir(devices);
@@ -52,10 +93,12 @@ void asker_view(struct view *view)
     find_nodes(view);
 }
 
-struct word asker_key(const struct view *view, const char *libcuda_id)
+struct word asker_key(const struct view *view, const struct driver_files *files)
 {
     uint64_t hash = hash_text(HASH_START, CUPROBE_VERSION);
-    hash = hash_text(hash, libcuda_id);
+    hash = hash_text(hash_text(hash, files->libcuda), files->jit);
+    hash = hash_number(hash, restraints_address_space());
+    hash = hash_text(hash, view->mig_access);
     hash = hash_text(hash, view->visible_devices);
     hash = hash_text(hash, view->device_order);
     hash = hash_bytes(hash, view->may_use_node, sizeof view->may_use_node);
@@ -65,18 +108,4 @@ struct word asker_key(const struct view *view, const char *libcuda_id)
     struct word key;
     TEXT_SET(key.text, "view-%016" PRIx64, hash);
     return key;
-}
-
-/* Landlock shows only as no-new-privileges, which it requires. */
-int64_t asker_restraints(void)
-{
-    static const int resources[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_NOFILE, RLIMIT_NPROC};
-    uint64_t hash = hash_number(HASH_START, prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0));
-    hash = hash_number(hash_number(hash, prctl(PR_GET_SECCOMP)), getgroups(0, NULL));
-    for (size_t i = 0; i < COUNT(resources); i++) {
-        struct rlimit limit = {0};
-        getrlimit(resources[i], &limit);
-        hash = hash_number(hash, (int64_t)limit.rlim_cur);
-    }
-    return (int64_t)(hash >> 1);
 }

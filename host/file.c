@@ -1,11 +1,16 @@
 #include "host/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+
+enum {
+    FIRST_BYTES = 32 * 1024
+};
 
 void file_read_text(const char *path, char *to, size_t size)
 {
@@ -14,6 +19,29 @@ void file_read_text(const char *path, char *to, size_t size)
     to[length > 0 ? length : 0] = '\0';
     if (fd >= 0)
         close(fd);
+}
+
+char *file_read_rest(int fd, size_t limit, size_t *length)
+{
+    char *bytes = NULL;
+    *length = 0;
+    for (size_t room = 0;;) {
+        char *grown = *length < room ? bytes : realloc(bytes, (room = 2 * room + FIRST_BYTES) + 1);
+        ssize_t received = grown ? read(fd, grown + *length, room - *length) : -1;
+        bytes = grown ? grown : bytes;
+        if (received == 0) {
+            bytes[*length] = '\0';
+            return bytes;
+        }
+        if (received > 0 && (*length += (size_t)received) <= limit)
+            continue;
+        int cause = received > 0 ? EFBIG : errno;
+        if (cause == EINTR)
+            continue;
+        free(bytes);
+        errno = cause;
+        return NULL;
+    }
 }
 
 char *file_read_all(int folder, const char *path, size_t limit, size_t *length)

@@ -6,5 +6,9 @@
 /* The start of a small file, as a string; empty if it cannot be read. */
 void file_read_text(const char *path, char *to, size_t size);
 
+/* All that is left to read from a pipe or any other file, and a NUL after it, for the caller to
+ * free; NULL with errno, which is EFBIG past `limit` bytes. */
+char *file_read_rest(int fd, size_t limit, size_t *length);
+
 /* A regular file of at most `limit` bytes, and a NUL after it, for the caller to free; or NULL. */
 char *file_read_all(int folder, const char *path, size_t limit, size_t *length);

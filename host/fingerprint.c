@@ -25,40 +25,62 @@ static void read_line(const char *path, char *to, size_t size)
     text_clean(to, size, line);
 }
 
-/* Only names: the files in the driver's folders take its locks. Takes the descriptor. */
-static uint64_t hash_names(int fd, int levels) /* NOLINT(misc-no-recursion): `levels` bounds it */
+struct census {
+    uint64_t hash;
+    int count;
+};
+
+/* Adds the folders that lie `depth` levels down. Only their names are read, since the files in the
+ * driver's folders take its locks. Takes the descriptor. */
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
+static void count_folders(int fd, int depth, uint64_t above, struct census *census)
 {
-    uint64_t sum = 0;
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder)
-        return 0;
+        return;
     for (struct dirent *entry; (entry = readdir(folder));) {
         if (entry->d_name[0] == '.' || entry->d_type != DT_DIR)
             continue;
-        uint64_t below =
-            levels > 1 ? hash_names(openat(fd, entry->d_name, FOLDER_FLAGS), levels - 1) : 0;
-        sum += hash_text(HASH_START + below, entry->d_name);
+        uint64_t hash = hash_text(above, entry->d_name);
+        if (depth > 1) {
+            count_folders(openat(fd, entry->d_name, FOLDER_FLAGS), depth - 1, hash, census);
+        } else {
+            census->hash += hash;
+            census->count++;
+        }
     }
     closedir(folder);
-    return sum;
 }
 
-/* gpus/PCI-ADDRESS, and for MIG instances capabilities/gpuN/mig/giN/ciN. */
+static struct census count_gpus(void)
+{
+    struct census gpus = {0};
+    count_folders(open("/proc/driver/nvidia/gpus", FOLDER_FLAGS), 1, HASH_START, &gpus);
+    return gpus;
+}
+
+int fingerprint_count_gpus(void)
+{
+    return count_gpus().count;
+}
+
+/* A MIG instance is gpuN/mig/giN/ciN. The folders above it do not count: the kernel makes
+ * gpuN/mig for any GPU when it is first used, which may be by our own probe. */
 static int64_t hash_gpus(void)
 {
-    uint64_t gpus = hash_names(open("/proc/driver/nvidia/gpus", FOLDER_FLAGS), 1);
-    uint64_t instances =
-        gpus ? hash_names(open("/proc/driver/nvidia/capabilities", FOLDER_FLAGS), 4) : 0;
-    return (int64_t)((gpus + instances) >> 1);
+    struct census all = count_gpus();
+    if (all.count > 0)
+        count_folders(open("/proc/driver/nvidia/capabilities", FOLDER_FLAGS), 4, HASH_START, &all);
+    return (int64_t)(all.hash >> 1);
 }
 
-struct fingerprint fingerprint_take(void)
+struct fingerprint fingerprint_take(const char *library_path)
 {
     struct fingerprint now = {
         .version = CUPROBE_VERSION,
         .gpus = hash_gpus(),
         .suspended_ms = clock_suspended_ms(),
-        .libcuda = libcuda_identify(),
+        .files = libcuda_identify(library_path),
     };
     read_line("/proc/sys/kernel/random/boot_id", now.boot, sizeof now.boot);
 
@@ -79,8 +101,10 @@ const char *fingerprint_change(const struct fingerprint *then, const struct fing
     if (strcmp(then->module_version, now->module_version) != 0 ||
         then->module_inode != now->module_inode)
         return "new driver module";
-    if (strcmp(then->libcuda.text, now->libcuda.text) != 0)
+    if (strcmp(then->files.libcuda, now->files.libcuda) != 0)
         return "new libcuda";
+    if (strcmp(then->files.jit, now->files.jit) != 0)
+        return "new PTX compiler";
     if (then->gpus != now->gpus)
         return "new set of GPUs";
     if (then->suspended_ms < now->suspended_ms - SUSPEND_TOLERANCE_MS ||
@@ -89,30 +113,31 @@ const char *fingerprint_change(const struct fingerprint *then, const struct fing
     return NULL;
 }
 
-#define FIELDS "{ss ss ss ss sI sI sI}"
+#define FIELDS "{ss ss ss ss ss sI sI sI}"
 
 json_t *fingerprint_to_json(const struct fingerprint *fingerprint)
 {
     return json_pack(FIELDS, "version", fingerprint->version, "boot", fingerprint->boot, "libcuda",
-                     fingerprint->libcuda.text, "module_version", fingerprint->module_version,
-                     "module_inode", (json_int_t)fingerprint->module_inode, "gpus",
-                     (json_int_t)fingerprint->gpus, "suspended_ms",
-                     (json_int_t)fingerprint->suspended_ms);
+                     fingerprint->files.libcuda, "jit", fingerprint->files.jit, "module_version",
+                     fingerprint->module_version, "module_inode",
+                     (json_int_t)fingerprint->module_inode, "gpus", (json_int_t)fingerprint->gpus,
+                     "suspended_ms", (json_int_t)fingerprint->suspended_ms);
 }
 
 bool fingerprint_from_json(json_t *json, struct fingerprint *fingerprint)
 {
-    const char *version, *boot, *libcuda, *module_version;
+    const char *version, *boot, *libcuda, *jit, *module_version;
     json_int_t module_inode, gpus, suspended_ms;
-    if (json_unpack(json, FIELDS, "version", &version, "boot", &boot, "libcuda", &libcuda,
-                    "module_version", &module_version, "module_inode", &module_inode, "gpus", &gpus,
-                    "suspended_ms", &suspended_ms) != 0)
+    if (json_unpack(json, FIELDS, "version", &version, "boot", &boot, "libcuda", &libcuda, "jit",
+                    &jit, "module_version", &module_version, "module_inode", &module_inode, "gpus",
+                    &gpus, "suspended_ms", &suspended_ms) != 0)
         return false;
     *fingerprint = (struct fingerprint){
         .module_inode = module_inode, .gpus = gpus, .suspended_ms = suspended_ms};
     TEXT_SET(fingerprint->version, "%s", version);
     TEXT_SET(fingerprint->boot, "%s", boot);
-    TEXT_SET(fingerprint->libcuda.text, "%s", libcuda);
+    TEXT_SET(fingerprint->files.libcuda, "%s", libcuda);
+    TEXT_SET(fingerprint->files.jit, "%s", jit);
     TEXT_SET(fingerprint->module_version, "%s", module_version);
     return true;
 }

@@ -14,10 +14,14 @@ struct fingerprint {
     int64_t module_inode;    /* new each time the module is loaded */
     int64_t gpus;
     int64_t suspended_ms;
-    struct libcuda_id libcuda;
+    struct driver_files files;
 };
 
-struct fingerprint fingerprint_take(void);
+/* As a process with this LD_LIBRARY_PATH finds the machine. */
+struct fingerprint fingerprint_take(const char *library_path);
+
+/* How many GPUs the kernel module has; 0 where /proc does not say. */
+int fingerprint_count_gpus(void);
 
 /* What differs, as in "new libcuda"; NULL if nothing does. */
 const char *fingerprint_change(const struct fingerprint *then, const struct fingerprint *now);

@@ -9,9 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool try_file(const char *path, void *context)
+static bool try_file(const char *path, void *id)
 {
-    struct libcuda_id *id = context;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
@@ -21,14 +20,15 @@ static bool try_file(const char *path, void *context)
                  ident[EI_CLASS] != ELFCLASS32; /* drivers install one, and the loader skips it */
     close(fd);
     if (found)
-        TEXT_SET(id->text, "%jx-%jx-%jx.%lx", (uintmax_t)file.st_ino, (uintmax_t)file.st_size,
-                 (uintmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+        text_set(id, FILE_ID_SIZE, "%jx-%jx-%jx.%lx", (uintmax_t)file.st_ino,
+                 (uintmax_t)file.st_size, (uintmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
     return found;
 }
 
-struct libcuda_id libcuda_identify(void)
+struct driver_files libcuda_identify(const char *library_path)
 {
-    struct libcuda_id id = {""};
-    loader_search("libcuda.so.1", try_file, &id);
-    return id;
+    struct driver_files files = {"", ""};
+    if (loader_search("libcuda.so.1", library_path, try_file, files.libcuda))
+        loader_search("libnvidia-ptxjitcompiler.so.1", library_path, try_file, files.jit);
+    return files;
 }

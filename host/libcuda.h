@@ -1,9 +1,15 @@
-/* Finds the libcuda.so.1 that the dynamic loader would, without loading it. */
+/* Finds the driver's libraries that the dynamic loader would, without loading them. */
 #pragma once
 
-/* Empty if there is none. It leaves out the path and the device, which differ in a container. */
-struct libcuda_id {
-    char text[64];
+enum {
+    FILE_ID_SIZE = 64
 };
 
-struct libcuda_id libcuda_identify(void);
+/* Each is empty if there is no such file. They leave out the path and the device, which differ in
+ * a container. */
+struct driver_files {
+    char libcuda[FILE_ID_SIZE];
+    char jit[FILE_ID_SIZE]; /* the PTX compiler, which a container can lack */
+};
+
+struct driver_files libcuda_identify(const char *library_path);

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #define CACHE_MAGIC  "glibc-ld.so.cache1.1"
 #define DEFAULT_PATH "/lib/" MULTIARCH ":/usr/lib/" MULTIARCH ":/lib64:/usr/lib64:/lib:/usr/lib"
@@ -84,9 +86,28 @@ static bool try_cache(const struct search *search)
     return found;
 }
 
-bool loader_search(const char *name, path_taker *take, void *context)
+char *loader_library_path(void)
+{
+    size_t length = 0;
+    int fd = getauxval(AT_SECURE) ? -1 : open("/proc/self/environ", O_RDONLY | O_CLOEXEC);
+    char *variables = fd < 0 ? NULL : file_read_rest(fd, SIZE_MAX / 4, &length);
+    if (fd >= 0)
+        close(fd);
+
+    /* setproctitle() blanks them to make room, which leaves only today's value to go by. */
+    bool is_intact = variables && !memmem(variables, length, "\0\0", 2);
+    const char *value = is_intact ? NULL : secure_getenv(PATH_VARIABLE);
+    for (size_t at = 0; is_intact && at < length; at += strlen(variables + at) + 1)
+        if (strncmp(variables + at, PATH_VARIABLE "=", sizeof PATH_VARIABLE) == 0)
+            value = variables + at + sizeof PATH_VARIABLE;
+    char *path = strdup(value ? value : "");
+    free(variables);
+    return path;
+}
+
+bool loader_search(const char *name, const char *library_path, path_taker *take, void *context)
 {
     struct search search = {name, take, context};
-    return try_folders(secure_getenv("LD_LIBRARY_PATH"), &search) || try_cache(&search) ||
+    return try_folders(library_path, &search) || try_cache(&search) ||
            try_folders(DEFAULT_PATH, &search);
 }

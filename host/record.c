@@ -1,49 +1,115 @@
 #include "host/record.h"
 
 #include "core/wire/json.h"
-#include "host/asker.h"
 #include "host/clock.h"
+#include "host/mark.h"
+#include "host/restraints.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
     FIRST_RETRY_GAP_MS = 5 * 1000,
     LONGEST_RETRY_GAP_MS = 5 * 60 * 1000,
     MOST_DOUBLINGS = 10,
+    LISTING_PATIENCE_MS = 2000,
+    RETRY_PATIENCE_MS = 1000, /* how long a sick GPU may hold up those who ask about the others */
 };
 
-const char *record_staleness(const struct record *record, const struct fingerprint *now,
-                             int64_t now_ms)
+bool terms_read_max_age(const char *text, int64_t *max_age_ms, struct error *error)
 {
-    const char *change = fingerprint_change(&record->fingerprint, now);
-    if (change || record->failures == 0)
-        return change;
-    int gap = FIRST_RETRY_GAP_MS << MIN(record->failures - 1, MOST_DOUBLINGS);
-    bool within_gap =
-        record->made_ms <= now_ms && now_ms - record->made_ms < MIN(gap, LONGEST_RETRY_GAP_MS);
-    return within_gap && record->restraints == asker_restraints() ? NULL : "retry";
+    const char *value = text ? text : secure_getenv("CUPROBE_MAX_AGE");
+    if (!text && (!value || !*value))
+        *max_age_ms = DEFAULT_MAX_AGE_MS;
+    else if (strcasecmp(value, "never") == 0)
+        *max_age_ms = NEVER;
+    else if (!(*max_age_ms = text_to_milliseconds(value)) && strcmp(value, "0") != 0)
+        return fail(error, "%s takes seconds, up to 999999, or never; not '%s'",
+                    text ? "--max-age" : "CUPROBE_MAX_AGE", text_cleaned(value).text);
+    return true;
+}
+
+static bool has_hang(const struct facts *facts)
+{
+    for (size_t i = 0; i < facts->gpu_count; i++)
+        if (facts->gpus[i].failure.kind == FAILURE_TIMEOUT)
+            return true;
+    return facts->driver.failure.kind == FAILURE_TIMEOUT;
+}
+
+enum freshness record_freshness(const struct record *record, const struct fingerprint *now,
+                                const struct terms *terms, int64_t now_ms)
+{
+    int64_t lifetime_ms = terms->max_age_ms;
+    bool is_new = record->made_ms > terms->asked_ms;
+    if (fingerprint_change(&record->fingerprint, now) || record->began_ms < terms->refreshed_ms ||
+        record->made_ms > now_ms)
+        return STALE;
+
+    if (record->failures > 0) {
+        if ((terms->insists && !is_new) || record->restraints != restraints_hash() ||
+            (record->timeout_ms < terms->timeout_ms && has_hang(&record->facts)))
+            return STALE;
+        int gap_ms = FIRST_RETRY_GAP_MS << MIN(record->failures - 1, MOST_DOUBLINGS);
+        lifetime_ms = MIN(lifetime_ms, MIN(gap_ms, LONGEST_RETRY_GAP_MS));
+    }
+    return is_new || now_ms - record->made_ms < lifetime_ms ? FRESH : AGED;
+}
+
+int64_t record_patience_ms(const struct record *record)
+{
+    size_t settled = 0, failed = 0;
+    for (size_t i = 0; i < record->facts.gpu_count; i++) {
+        settled += gpu_is_settled(&record->facts.gpus[i]);
+        failed += record->facts.gpus[i].state == GPU_FAILED;
+    }
+    if (settled == 0 || settled + failed < record->facts.gpu_count)
+        return NEVER;
+    return failed ? RETRY_PATIENCE_MS : LISTING_PATIENCE_MS;
+}
+
+void record_update_age(struct record *record)
+{
+    record->facts.age_s = (clock_now_ms() - record->made_ms) / 1000;
+}
+
+void record_void_all(const char *boot)
+{
+    for (int place = 0; place < STORE_PLACES; place++) {
+        int folder = store_open_place(place, boot, false);
+        if (folder < 0)
+            continue;
+        mark_set(folder, REFRESH_MARK, clock_now_ms());
+        close(folder);
+    }
 }
 
 /* The file is a status with these fields added. */
-#define FIELDS "{so sI sI si}"
+#define FIELDS "{so sI sI sI si si}"
 
 bool record_load(const struct store *store, struct record *record)
 {
     size_t length;
     json_t *fields = NULL, *fingerprint;
-    json_int_t made_ms = 0, restraints = 0;
+    json_int_t began_ms = 0, made_ms = 0, restraints = 0;
     char *text = store_read(store, &length);
     record->facts = (struct facts){0};
 
     bool loaded = text && status_read(text, length, &record->facts, &fields) &&
-                  json_unpack(fields, FIELDS, "fingerprint", &fingerprint, "made_ms", &made_ms,
-                              "restraints", &restraints, "failures", &record->failures) == 0 &&
+                  json_unpack(fields, FIELDS, "fingerprint", &fingerprint, "began_ms", &began_ms,
+                              "made_ms", &made_ms, "restraints", &restraints, "failures",
+                              &record->failures, "timeout_ms", &record->timeout_ms) == 0 &&
                   made_ms >= 0 && record->failures >= 0 &&
                   fingerprint_from_json(fingerprint, &record->fingerprint);
+    record->began_ms = began_ms;
     record->made_ms = made_ms;
     record->restraints = restraints;
-    if (!loaded)
+    if (loaded)
+        record_update_age(record);
+    else
         facts_clear(&record->facts);
     json_decref(fields);
     free(text);
@@ -52,22 +118,13 @@ bool record_load(const struct store *store, struct record *record)
 
 bool record_save(const struct store *store, const struct record *record)
 {
-    json_t *fields = json_pack(FIELDS, "fingerprint", fingerprint_to_json(&record->fingerprint),
-                               "made_ms", (json_int_t)record->made_ms, "restraints",
-                               (json_int_t)record->restraints, "failures", record->failures);
+    json_t *fields =
+        json_pack(FIELDS, "fingerprint", fingerprint_to_json(&record->fingerprint), "began_ms",
+                  (json_int_t)record->began_ms, "made_ms", (json_int_t)record->made_ms,
+                  "restraints", (json_int_t)record->restraints, "failures", record->failures,
+                  "timeout_ms", record->timeout_ms);
     char *line = json_into_line(json_merge(status_write(&record->facts), fields));
     bool saved = line && store_write(store, line);
     free(line);
     return saved;
-}
-
-bool record_load_fresh(const struct store *store, const struct fingerprint *now,
-                       struct record *record)
-{
-    if (!record_load(store, record))
-        return false;
-    bool fresh = !record_staleness(record, now, clock_now_ms());
-    if (!fresh)
-        facts_clear(&record->facts);
-    return fresh;
 }

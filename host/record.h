@@ -5,22 +5,57 @@
 #include "host/fingerprint.h"
 #include "host/store.h"
 
+/* When the user last ran `cuprobe refresh`, for all of their views; see host/mark.h. */
+#define REFRESH_MARK "refresh"
+
+#define NEVER INT64_MAX
+
+enum {
+    DEFAULT_PROBE_TIMEOUT_MS = 30 * 1000,
+    DEFAULT_MAX_AGE_MS = 600 * 1000,
+};
+
+/* Times are by clock_now_ms(). */
 struct record {
     struct fingerprint fingerprint;
     struct facts facts;
-    int64_t made_ms;    /* when its round ended, by clock_now_ms() */
-    int failures;       /* rounds in a row that left something unsettled */
-    int64_t restraints; /* under which they did; the failures say nothing of other processes */
+    int64_t began_ms, made_ms; /* its round's start and end */
+    int failures;              /* rounds in a row that left something unsettled */
+    int64_t restraints;        /* under which they did; they say nothing of other processes */
+    int timeout_ms;            /* the deadline that its probes had */
 };
 
-/* Why a new round is due, as in "new boot"; NULL if the facts hold. */
-const char *record_staleness(const struct record *record, const struct fingerprint *now,
-                             int64_t now_ms);
+/* What an asker takes as fresh. */
+struct terms {
+    int64_t max_age_ms;   /* or NEVER */
+    int64_t refreshed_ms; /* no round counts that began before this */
+    int64_t asked_ms;     /* a round that ended after this is as new as can be */
+    int timeout_ms;       /* for the probes; a hang under a shorter one may have been slowness */
+    bool insists;         /* failures are tried again at once */
+};
+
+enum freshness {
+    FRESH,
+    AGED,  /* a round is due, but nothing says that the facts are wrong */
+    STALE, /* they must not be used */
+};
+
+/* Reads seconds, or "never". For NULL, it reads CUPROBE_MAX_AGE, or gives the default. */
+bool terms_read_max_age(const char *text, int64_t *max_age_ms, struct error *error);
+
+enum freshness record_freshness(const struct record *record, const struct fingerprint *now,
+                                const struct terms *terms, int64_t now_ms);
+
+/* How long into a new round askers wait before they get these aged facts; NEVER for facts that are
+ * nothing but trouble, which may be over. */
+int64_t record_patience_ms(const struct record *record);
+
+/* Brings facts.age_s up to now. */
+void record_update_age(struct record *record);
+
+/* Ends the facts that this user has stored, in every place and for every view. */
+void record_void_all(const char *boot);
 
 /* False for a missing or damaged file. On success, the caller clears record->facts. */
 bool record_load(const struct store *store, struct record *record);
 bool record_save(const struct store *store, const struct record *record);
-
-/* Loads the record only if its facts hold. */
-bool record_load_fresh(const struct store *store, const struct fingerprint *now,
-                       struct record *record);

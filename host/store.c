@@ -2,46 +2,95 @@
 
 #include "core/util/base.h"
 #include "host/file.h"
+#include "host/mark.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
-static int open_folder(const char *path, bool create, int flags)
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+
+/* Each round touches its folder, so one this old is from an earlier boot, or an idle node. */
+enum {
+    ABANDONED_AFTER_S = 30 * 24 * 60 * 60
+};
+
+static void remove_boot(int parent, const char *name)
 {
+    int fd = openat(parent, name, FOLDER_FLAGS | O_NOFOLLOW);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        return;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        unlinkat(fd, entry->d_name, 0);
+    closedir(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+static void remove_abandoned_boots(int parent)
+{
+    int fd = openat(parent, ".", FOLDER_FLAGS);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        return;
+    struct stat boot;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (fnmatch("boot-*-*-*-*-*", entry->d_name, 0) == 0 &&
+            fstatat(fd, entry->d_name, &boot, AT_SYMLINK_NOFOLLOW) == 0 &&
+            boot.st_mtime < time(NULL) - ABANDONED_AFTER_S)
+            remove_boot(fd, entry->d_name);
+    closedir(folder);
+}
+
+/* Anyone could have made it, so this looks at what was opened and not at the path. */
+static bool is_private(int fd)
+{
+    struct stat folder;
+    return fstat(fd, &folder) == 0 && folder.st_uid == geteuid() &&
+           (folder.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+static int open_boot(const char *path, const char *boot, bool create, int flags)
+{
+    struct word name;
+    TEXT_SET(name.text, "boot-%s", boot);
     if (create)
         mkdir(path, 0700);
-
-    /* Anyone could have made it, so look at what was opened and not at the path. */
-    struct stat folder;
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
-    if (fd < 0 || (fstat(fd, &folder) == 0 && folder.st_uid == geteuid() &&
-                   (folder.st_mode & (S_IWGRP | S_IWOTH)) == 0))
-        return fd;
-    close(fd);
-    return -1;
+    int parent = open(path, FOLDER_FLAGS | flags), fd = -1;
+    if (parent < 0)
+        return -1;
+    if (is_private(parent)) {
+        if (create && mkdirat(parent, name.text, 0700) == 0)
+            remove_abandoned_boots(parent);
+        fd = openat(parent, name.text, FOLDER_FLAGS | O_NOFOLLOW);
+    }
+    close(parent);
+    return fd;
 }
 
 /* It may be a link, as systemd's is for a DynamicUser=. */
-int store_open_folder(const char *path)
+int store_open_folder(const char *path, const char *boot)
 {
-    return open_folder(path, true, 0);
+    return open_boot(path, boot, true, 0);
 }
 
-int store_open_place(int place, bool create)
+int store_open_place(int place, const char *boot, bool create)
 {
     const char *places[STORE_PLACES] = {secure_getenv("XDG_RUNTIME_DIR"), "/tmp", "/dev/shm"};
     if (!places[place] || places[place][0] != '/')
         return -1;
     char path[PATH_MAX];
     TEXT_SET(path, "%s/cuprobe-%u", places[place], geteuid());
-    return open_folder(path, create, O_NOFOLLOW);
+    return open_boot(path, boot, create, O_NOFOLLOW);
 }
 
 static struct word file_name(const struct store *store, const char *extension)
@@ -67,6 +116,19 @@ int store_lock(const struct store *store, bool wait)
     close(lock);
     errno = cause;
     return -1;
+}
+
+void store_mark_round(const struct store *store, int64_t began_ms)
+{
+    mark_set(store->folder, file_name(store, "lock").text, began_ms);
+}
+
+int64_t store_round_began_ms(const struct store *store)
+{
+    int lock = store_lock(store, false);
+    if (lock >= 0)
+        close(lock);
+    return lock < 0 ? mark_get(store->folder, file_name(store, "lock").text) : -1;
 }
 
 bool store_reserve(const struct store *store)

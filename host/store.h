@@ -13,12 +13,19 @@ struct store {
     struct word key;
 };
 
-/* A folder by path, or the user's in one of the places; -1 if missing or not to be trusted. */
-int store_open_folder(const char *path);
-int store_open_place(int place, bool create);
+/* This boot's part of a folder, which is given by path or is the user's in one of the places; -1 if
+ * it is missing or not to be trusted. Nodes that share a disk thus share nothing on it. */
+int store_open_folder(const char *path, const char *boot);
+int store_open_place(int place, const char *boot, bool create);
 
 /* Takes the key's lock, which lasts until the returned descriptor is closed; -1 on failure. */
 int store_lock(const struct store *store, bool wait);
+
+/* Says that the holder of the lock is starting a round. */
+void store_mark_round(const struct store *store, int64_t began_ms);
+
+/* When the last round began, if someone holds the lock; otherwise -1. */
+int64_t store_round_began_ms(const struct store *store);
 
 /* Sets space aside for store_write(), so that a full disk shows before a round and not after. */
 bool store_reserve(const struct store *store);

@@ -2,7 +2,7 @@ include(embed.cmake)
 embed_images("${CMAKE_CURRENT_BINARY_DIR}/images.c")
 
 add_executable(cuprobe-probe
-  driver.c launch.c list.c main.c management.c output.c peer.c turn.c
+  clues.c driver.c launch.c list.c main.c management.c output.c pace.c peer.c
   "${CMAKE_CURRENT_BINARY_DIR}/images.c")
 target_link_libraries(cuprobe-probe PRIVATE host)
 set_target_properties(cuprobe-probe PROPERTIES

@@ -1,6 +1,9 @@
 #include "probe/driver.h"
 
+#include "core/machine/transcript.h"
+#include "probe/clues.h"
 #include "probe/output.h"
+#include "probe/pace.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -37,7 +40,7 @@ static void *require(const char *name)
 
 int cuda_start(void)
 {
-    say("step dlopen");
+    step("dlopen");
     library = dlopen("libcuda.so.1", RTLD_NOW);
     if (!library)
         conclude("unloadable %s", dlerror());
@@ -51,8 +54,10 @@ int cuda_start(void)
     CUresult version_result = cuda.cuDriverGetVersion(&version);
     if (version_result == 0)
         say("cuda %d", version);
-    say("step cuInit");
-    MUST(cuInit, 0);
+    step(START_STEP);
+    CUresult started = cuda.cuInit(0);
+    if (started != 0)
+        conclude_with_clues(started);
     cuda_must("cuDriverGetVersion", version_result);
     return version;
 }

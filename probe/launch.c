@@ -4,6 +4,7 @@
 #include "probe/driver.h"
 #include "probe/images.h"
 #include "probe/output.h"
+#include "probe/pace.h"
 
 #include <sys/param.h>
 #include <time.h>
@@ -55,7 +56,7 @@ static bool context_survived(CUresult result)
 static void test_image(const struct image *image, CUdeviceptr out, unsigned nonce)
 {
     unsigned stored = nonce;
-    say("step %s", image->target);
+    step(image->target);
     struct attempt attempt = launch(image, out, nonce);
     bool ran = attempt.result == 0 && TRY(cuMemcpyDtoH_v2, &stored, out, sizeof stored);
 
@@ -83,7 +84,7 @@ void launch_all(CUdevice device, int driver_cuda)
     CUdeviceptr out;
     struct timespec now;
 
-    say("step cuCtxCreate_v2");
+    step("cuCtxCreate_v2");
     MUST(cuCtxCreate_v2, &context, 0, device);
     MUST(cuMemAlloc_v2, &out, sizeof(unsigned));
 
@@ -97,6 +98,7 @@ void launch_all(CUdevice device, int driver_cuda)
             test_image(&images[i], out, ++nonce);
     }
 
-    say("step " LAST_STEP);
+    step(LAST_STEP);
     cuda.cuCtxDestroy_v2(context);
+    say("left");
 }

@@ -4,6 +4,7 @@
 #include "probe/driver.h"
 #include "probe/management.h"
 #include "probe/output.h"
+#include "probe/pace.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -58,52 +59,78 @@ static int minor_from_proc(const char *pci)
     return text_take_number(&field);
 }
 
+/* Returns "MINOR NODE USE". In exclusive mode our context would lock a job out, and a look first
+ * would be a race, so such a GPU is busy even when it is idle. */
+static struct word describe_state(int minor, int mode, bool nearly_full)
+{
+    struct word node, state;
+    TEXT_SET(node.text, "/dev/nvidia%d", minor);
+    TEXT_SET(state.text, "%d %s %s", minor, access(node.text, F_OK) == 0 ? "node" : "-",
+             mode == COMPUTEMODE_PROHIBITED               ? "prohibited"
+             : mode != COMPUTEMODE_DEFAULT || nearly_full ? "busy"
+                                                          : "free");
+    return state;
+}
+
+static bool say_if_lost(void)
+{
+    bool is_lost = failed.result != 0;
+    if (is_lost)
+        say("lost %s %d", failed.call, failed.result);
+    failed.result = 0;
+    return is_lost;
+}
+
 static void list_gpu(int ordinal, struct listed_gpu *gpu)
 {
-    char name[128] = "", pci[24], node[32];
-    failed.result = 0;
+    char name[128] = "";
     gpu->device = ordinal;
     ASK(cuDeviceGet, &gpu->device, ordinal);
     ASK(cuDeviceGetName, name, sizeof name - 1, gpu->device);
     read_uuid(gpu, ordinal, name);
-    TEXT_SET(pci, "%04x:%02x:%02x.0", attribute(gpu->device, ATTRIBUTE_PCI_DOMAIN_ID),
+    TEXT_SET(gpu->pci, "%04x:%02x:%02x.0", attribute(gpu->device, ATTRIBUTE_PCI_DOMAIN_ID),
              attribute(gpu->device, ATTRIBUTE_PCI_BUS_ID),
              attribute(gpu->device, ATTRIBUTE_PCI_DEVICE_ID));
+    gpu->minor = minor_from_proc(gpu->pci);
 
-    struct nvml_gpu managed = nvml_describe(gpu->uuid);
-    int minor = managed.minor >= 0 ? managed.minor : minor_from_proc(pci);
-    TEXT_SET(node, "/dev/nvidia%d", minor);
-
-    /* In exclusive mode our context would lock a job out, and a look first would be a race. */
     int mode = attribute(gpu->device, ATTRIBUTE_COMPUTE_MODE);
-    gpu->free = mode == COMPUTEMODE_DEFAULT && !managed.nearly_full;
-    const char *use = gpu->free ? "free" : mode == COMPUTEMODE_PROHIBITED ? "prohibited" : "busy";
-
-    say("gpu %s %d.%d %s %d %s %s %s", gpu->uuid,
+    say("gpu %s %d.%d %s %s %s", gpu->uuid,
         attribute(gpu->device, ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-        attribute(gpu->device, ATTRIBUTE_COMPUTE_CAPABILITY_MINOR), pci, minor,
-        access(node, F_OK) == 0 ? "node" : "-", use, name);
-    if (failed.result != 0) {
-        say("lost %s %d", failed.call, failed.result);
-        gpu->free = false;
-    }
+        attribute(gpu->device, ATTRIBUTE_COMPUTE_CAPABILITY_MINOR), gpu->pci,
+        describe_state(gpu->minor, mode, false).text, name);
+    gpu->is_lost = say_if_lost();
 }
 
-int list_gpus(struct listed_gpu first[2], int most_to_use)
+int list_gpus(struct listed_gpu gpus[MAX_GPUS])
 {
-    char version[80];
     int count;
-
-    say("step listing");
+    step("listing");
     MUST(cuDeviceGetCount, &count);
-    /* A listing of many leaves NVML to their own probes, where a hang costs one GPU. */
-    if (count <= most_to_use)
-        nvml_start();
+    /* Those past the limit are said too, so that the reader can refuse the listing. */
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        step("listing");
+        list_gpu(ordinal, ordinal < MAX_GPUS ? &gpus[ordinal] : &(struct listed_gpu){0});
+    }
+    say("listed");
+    return count <= MAX_GPUS ? count : 0;
+}
+
+/* NVML is left until here, where a hang in it costs one GPU and not the listing. */
+bool visit_gpu(const struct listed_gpu *gpus, int index)
+{
+    const struct listed_gpu *gpu = &gpus[index];
+    char version[80];
+    if (gpu->is_lost)
+        return false;
+    say("at %d", index);
+    step("listing");
     if (nvml_driver_version(version, sizeof version))
         say("version %s", version);
-    for (int ordinal = 0; ordinal < count; ordinal++)
-        list_gpu(ordinal, ordinal < 2 ? &first[ordinal] : &(struct listed_gpu){0});
-    nvml_stop();
-    say("listed");
-    return count;
+
+    struct nvml_gpu managed = nvml_describe(gpu->uuid, gpu->pci);
+    int mode = attribute(gpu->device, ATTRIBUTE_COMPUTE_MODE);
+    int minor = managed.minor >= 0 ? managed.minor : gpu->minor;
+    say("state %s %s", describe_state(minor, mode, managed.nearly_full).text, managed.brand.text);
+    remember("NVML", managed.lost);
+    return !say_if_lost() && mode == COMPUTEMODE_DEFAULT && !managed.nearly_full;
 }

@@ -3,10 +3,9 @@
 #include "probe/launch.h"
 #include "probe/list.h"
 #include "probe/output.h"
+#include "probe/pace.h"
 #include "probe/peer.h"
-#include "probe/turn.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,9 +16,10 @@
 static const char usage[] =
     "usage: cuprobe-probe [list | auto | GPU-UUID | GPU-UUID,GPU-UUID]\n"
     "  list      list the GPUs, without a context\n"
-    "  auto      the same, and go on to probe the GPU if there is just one (the default)\n"
+    "  auto      the same, and go on to probe each in turn (the default)\n"
     "  GPU-UUID  probe that GPU; given two, test peer access between them\n"
-    "cuprobed adds -p PARENT -o OUTPUT-FD -l LOCK-FOLDER-FD -n LISTING-LOCK -t MILLISECONDS.\n";
+    "cuprobed adds -p PARENT -o OUTPUT-FD -l LOCK-FOLDER-FD -n LISTING-LOCK\n"
+    "-t STEP-MILLISECONDS -s START-MILLISECONDS.\n";
 
 struct arguments {
     const char *task;
@@ -27,13 +27,13 @@ struct arguments {
     int output;
     int lock_folder;
     const char *listing_lock;
-    long limit_ms;
+    int step_limit_ms, start_limit_ms;
 };
 
 static bool read_arguments(int argc, char **argv, struct arguments *arguments)
 {
     *arguments = (struct arguments){.output = STDOUT_FILENO, .lock_folder = -1, .listing_lock = ""};
-    for (int option; (option = getopt(argc, argv, "p:o:l:n:t:")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "p:o:l:n:t:s:")) != -1;) {
         if (option == '?')
             return false;
         int number = (int)strtol(optarg, NULL, 10);
@@ -44,7 +44,9 @@ static bool read_arguments(int argc, char **argv, struct arguments *arguments)
         else if (option == 'l')
             arguments->lock_folder = number;
         else if (option == 't')
-            arguments->limit_ms = number;
+            arguments->step_limit_ms = number;
+        else if (option == 's')
+            arguments->start_limit_ms = number;
         else
             arguments->listing_lock = optarg;
     }
@@ -72,15 +74,30 @@ static void prepare_environment(void)
 }
 
 /* In the order of their names, so that two probes never wait for each other. */
-static void take_turns(const struct arguments *arguments, const char *uuids)
+static void take_turns(const char *uuids)
 {
     struct word names;
     TEXT_SET(names.text, "%s", uuids);
     char *second = names.text, *first = strsep(&second, ",");
     bool swap = second && strcmp(first, second) > 0;
-    turn_take(arguments->lock_folder, swap ? second : first, arguments->limit_ms);
+    turn_take(swap ? second : first);
     if (second)
-        turn_take(arguments->lock_folder, swap ? first : second, arguments->limit_ms);
+        turn_take(swap ? first : second);
+}
+
+/* Another probe may get to a GPU while this one waits, so the parent is asked again once the turn
+ * is ours. The last question lets it store the results before the next in line looks for them. */
+static void probe_gpu(const struct listed_gpu *gpus, int index, bool has_turn, int driver_cuda)
+{
+    bool is_free = visit_gpu(gpus, index);
+    if (gpus[index].is_lost || !ask() || !is_free)
+        return;
+    int turn = has_turn ? -1 : turn_take(gpus[index].uuid);
+    if (ask()) {
+        launch_all(gpus[index].device, driver_cuda);
+        ask();
+    }
+    turn_end(turn);
 }
 
 int main(int argc, char **argv)
@@ -95,26 +112,30 @@ int main(int argc, char **argv)
     }
     if (arguments.parent)
         die_with(arguments.parent);
-    fcntl(arguments.lock_folder, F_SETFD, FD_CLOEXEC);
-    output_open(arguments.output);
+    pace_set(arguments.lock_folder, arguments.step_limit_ms, arguments.start_limit_ms);
+    output_open(arguments.output, arguments.parent != 0);
     prepare_environment();
-    if (names_gpus)
+
+    int listing_turn = -1;
+    step("start");
+    if (names_gpus) {
         setenv("CUDA_VISIBLE_DEVICES", task, 1);
+        take_turns(task);
+    } else {
+        listing_turn = turn_take(arguments.listing_lock);
+    }
+    static struct listed_gpu gpus[MAX_GPUS];
+    int driver_cuda = cuda_start(), count = list_gpus(gpus);
 
-    say("step start");
-    take_turns(&arguments, names_gpus ? task : arguments.listing_lock);
-    int driver_cuda = cuda_start();
-    bool is_pair = strchr(task, ',') != NULL;
-    struct listed_gpu gpus[2];
-    int count = list_gpus(gpus, is_pair ? 2 : 1);
-
-    if (is_pair) {
-        if (count == 2 && gpus[0].free && gpus[1].free)
+    /* Stuck on one GPU of many, it must not keep later probes from the others. */
+    if (count > 1)
+        turn_end(listing_turn);
+    if (strchr(task, ',')) {
+        if (count == 2 && visit_gpu(gpus, 0) && visit_gpu(gpus, 1))
             peer_test(gpus[0].device, gpus[1].device);
-    } else if (count == 1 && gpus[0].free && strcmp(task, "list") != 0) {
-        if (!names_gpus)
-            take_turns(&arguments, gpus[0].uuid);
-        launch_all(gpus[0].device, driver_cuda);
+    } else if (strcmp(task, "list") != 0) {
+        for (int i = 0; i < count; i++)
+            probe_gpu(gpus, i, names_gpus, driver_cuda);
     }
     conclude("done");
 }

@@ -1,49 +1,96 @@
 #include "probe/management.h"
 
+#include "core/util/base.h"
 #include "probe/nvml_api.h"
 
 #include <dlfcn.h>
+#include <string.h>
 
 #define ROOM_FOR_A_CONTEXT (2ULL << 30)
 
 #define DECLARE(name, ...) nvmlReturn_t (*name)(__VA_ARGS__);
+#define LOOK_UP(name, ...) *(void **)&nvml.name = dlsym(library, #name);
+
+/* Old drivers lack some of the calls. */
+#define CALL(name, ...) (nvml.name ? (int)nvml.name(__VA_ARGS__) : -1)
+
 static struct {
     NVML_CALLS(DECLARE)
-    bool started;
+    bool was_started;
+    enum nvml_state state;
 } nvml;
 
-void nvml_start(void)
+enum nvml_state nvml_start(void)
 {
-    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-    bool whole = library;
-#define LOOK_UP(name, ...) whole = whole && (*(void **)&nvml.name = dlsym(library, #name));
-    NVML_CALLS(LOOK_UP)
-    nvml.started = whole && nvml.nvmlInit_v2() == 0;
-}
-
-void nvml_stop(void)
-{
-    if (nvml.started)
-        nvml.nvmlShutdown();
-    nvml.started = false;
+    void *library = nvml.was_started ? NULL : dlopen("libnvidia-ml.so.1", RTLD_NOW);
+    nvml.was_started = true;
+    if (library) {
+        NVML_CALLS(LOOK_UP)
+        int result = CALL(nvmlInit_v2, );
+        nvml.state = result == 0                                   ? NVML_WORKS
+                     : result == NVML_CODE_LIB_RM_VERSION_MISMATCH ? NVML_IS_MISMATCHED
+                                                                   : NVML_IS_ABSENT;
+    }
+    return nvml.state;
 }
 
 bool nvml_driver_version(char *version, unsigned size)
 {
-    return nvml.started && nvml.nvmlSystemGetDriverVersion(version, size) == 0;
+    return nvml_start() == NVML_WORKS && CALL(nvmlSystemGetDriverVersion, version, size) == 0;
 }
 
-struct nvml_gpu nvml_describe(const char *uuid)
+/* As the conditions in NVIDIA_REQUIRE_CUDA spell them, in the order of nvmlBrandType_t. */
+static struct word name_brand(int brand)
 {
-    struct nvml_gpu gpu = {.minor = -1};
+    static const char *const names[] = {
+        "unknown",   "quadro",    "tesla",  "nvs",        "grid",     "geforce",
+        "titan",     "vapps",     "vpc",    "vcs",        "vws",      "cloudgaming",
+        "quadrortx", "nvidiartx", "nvidia", "geforcertx", "titanrtx",
+    };
+    struct word name;
+    if (brand >= 0 && brand < (int)COUNT(names))
+        TEXT_SET(name.text, "%s", names[brand]);
+    else
+        TEXT_SET(name.text, "%d", brand);
+    return name;
+}
+
+struct nvml_gpu nvml_describe(const char *uuid, const char *pci)
+{
+    struct nvml_gpu gpu = {.minor = -1, .brand = {"-"}};
     nvmlDevice_t device;
+    nvmlBrandType_t brand;
     nvmlMemory_t memory;
     unsigned minor;
-    if (!nvml.started || nvml.nvmlDeviceGetHandleByUUID(uuid, &device) != 0)
+    if (nvml_start() != NVML_WORKS)
         return gpu;
-    if (nvml.nvmlDeviceGetMinorNumber(device, &minor) == 0)
+
+    /* A search by UUID starts every GPU that it passes, which can take seconds each. */
+    int found = CALL(nvmlDeviceGetHandleByPciBusId_v2, pci, &device);
+    if (found == NVML_CODE_GPU_IS_LOST || found == NVML_CODE_RESET_REQUIRED)
+        gpu.lost = found;
+    if (gpu.lost || (found != 0 && CALL(nvmlDeviceGetHandleByUUID, uuid, &device) != 0))
+        return gpu;
+    if (CALL(nvmlDeviceGetMinorNumber, device, &minor) == 0)
         gpu.minor = (int)minor;
-    if (nvml.nvmlDeviceGetMemoryInfo(device, &memory) == 0)
-        gpu.nearly_full = memory.used > memory.total / 2 && memory.free < ROOM_FOR_A_CONTEXT;
+    if (CALL(nvmlDeviceGetBrand, device, &brand) == 0)
+        gpu.brand = name_brand((int)brand);
+
+    /* A MIG instance has memory of its own, and no address. */
+    if (strncmp(uuid, "MIG-", 4) == 0 && CALL(nvmlDeviceGetHandleByUUID, uuid, &device) != 0)
+        return gpu;
+    int measured = CALL(nvmlDeviceGetMemoryInfo, device, &memory);
+    if (measured == NVML_CODE_GPU_IS_LOST || measured == NVML_CODE_RESET_REQUIRED)
+        gpu.lost = measured;
+    gpu.nearly_full =
+        measured == 0 && memory.used > memory.total / 2 && memory.free < ROOM_FOR_A_CONTEXT;
     return gpu;
+}
+
+bool nvml_awaits_attestation(void)
+{
+    nvmlConfComputeSystemState_t state;
+    unsigned is_ready;
+    return CALL(nvmlSystemGetConfComputeState, &state) == 0 && state.ccFeature &&
+           CALL(nvmlSystemGetConfComputeGpusReadyState, &is_ready) == 0 && !is_ready;
 }

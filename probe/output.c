@@ -1,5 +1,6 @@
 #include "probe/output.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,9 +9,11 @@
 #include <unistd.h>
 
 static int output_fd;
+static bool gets_answers;
 
-void output_open(int fd)
+void output_open(int fd, bool has_parent)
 {
+    gets_answers = has_parent;
     output_fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     close(fd);
     int null = open("/dev/null", O_WRONLY);
@@ -35,6 +38,17 @@ void say(const char *format, ...)
     va_start(arguments, format);
     write_line(format, arguments);
     va_end(arguments);
+}
+
+bool ask(void)
+{
+    char answer = 0;
+    if (!gets_answers)
+        return true;
+    say("ask");
+    while (read(output_fd, &answer, 1) < 0 && errno == EINTR)
+        continue;
+    return answer == 'y';
 }
 
 void conclude(const char *format, ...)

@@ -1,40 +1,87 @@
-#include "probe/turn.h"
+#include "probe/pace.h"
 
 #include "core/machine/transcript.h"
+#include "host/clock.h"
+#include "host/mark.h"
 #include "probe/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     POLL_MICROSECONDS = 25 * 1000,
-    /* Time for a new holder to stamp the file, or for a killed one to leave. */
+    /* Time for a new holder to mark the file, or for a killed one to leave. */
     GRACE_POLLS = 10,
+    /* A step that takes this part of its limit shows that the driver has a queue. */
+    SLOW_FRACTION = 8,
 };
 
-void turn_take(int folder, const char *name, long limit_ms)
+static struct {
+    int folder;
+    int step_limit_ms, start_limit_ms;
+    int64_t step_began_ms;
+    int turns[2]; /* a listing's and a GPU's, or those of two GPUs; -1 where there is none */
+} pace = {.folder = -1, .turns = {-1, -1}};
+
+void pace_set(int folder, int step_limit_ms, int start_limit_ms)
+{
+    fcntl(folder, F_SETFD, FD_CLOEXEC);
+    pace.folder = folder;
+    pace.step_limit_ms = step_limit_ms;
+    pace.start_limit_ms = start_limit_ms;
+    pace.step_began_ms = clock_now_ms();
+}
+
+void step(const char *name)
+{
+    int64_t now = clock_now_ms();
+    int limit_ms = strcmp(name, START_STEP) == 0 ? pace.start_limit_ms : pace.step_limit_ms;
+    if (now - pace.step_began_ms > pace.step_limit_ms / SLOW_FRACTION)
+        mark_set(pace.folder, PROGRESS_MARK, now);
+    pace.step_began_ms = now;
+    for (size_t i = 0; i < COUNT(pace.turns); i++)
+        if (pace.turns[i] >= 0)
+            mark_set_open(pace.turns[i], now + limit_ms);
+    say("step %s", name);
+}
+
+/* While the driver works through a queue, the holder's deadline moves too. */
+static bool holder_is_overdue(const char *file)
+{
+    int64_t now = clock_now_ms(), progress = mark_get(pace.folder, PROGRESS_MARK);
+    return mark_get(pace.folder, file) < now &&
+           (progress < 0 || progress + pace.start_limit_ms < now);
+}
+
+int turn_take(const char *name)
 {
     char file[96];
     TEXT_SET(file, "%s.turn", name);
-    int lock = openat(folder, file, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    if (lock < 0)
-        return; /* no folder, or a full one: an answer matters more */
+    int turn = openat(pace.folder, file, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (turn < 0)
+        return -1; /* no folder, or a full one: an answer matters more */
 
-    /* The file's time is the holder's deadline. */
-    struct stat held;
     int overdue_polls = 0;
-    while (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        say("step " TURN_STEP);
-        bool overdue = fstat(lock, &held) == 0 && held.st_mtime < time(NULL);
-        overdue_polls = overdue ? overdue_polls + 1 : 0;
+    while (flock(turn, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        step(TURN_STEP);
+        overdue_polls = holder_is_overdue(file) ? overdue_polls + 1 : 0;
         if (overdue_polls > GRACE_POLLS)
             conclude("stuck");
         usleep(POLL_MICROSECONDS);
     }
-    struct timespec deadline = {.tv_sec = time(NULL) + (limit_ms + 999) / 1000};
-    futimens(lock, (struct timespec[]){deadline, deadline});
+    pace.turns[pace.turns[0] >= 0] = turn;
+    step(TURN_STEP);
+    return turn;
+}
+
+void turn_end(int turn)
+{
+    for (size_t i = 0; i < COUNT(pace.turns); i++)
+        if (pace.turns[i] == turn)
+            pace.turns[i] = -1;
+    if (turn >= 0)
+        close(turn);
 }

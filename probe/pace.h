@@ -1,7 +1,16 @@
-/* Keeps a probe out of the driver while an earlier one is still in there. A hung driver holds its
- * callers beyond SIGKILL, and they would pile up, daemon after daemon. */
+/* The probe's steps, and its turns in the driver.
+ *
+ * A turn keeps a probe out while an earlier one is still in there. A hung driver holds its callers
+ * beyond SIGKILL, and they would pile up, daemon after daemon. */
 #pragma once
 
-/* Takes the lock `name` in `folder` until the process ends, promising to be done in `limit_ms`.
- * Waits for a holder that is within its own promise, and ends the probe behind one that is not. */
-void turn_take(int folder, const char *name, long limit_ms);
+/* Turns are files in `folder`; with -1 there are none. The limits are the parent's deadlines. */
+void pace_set(int folder, int step_limit_ms, int start_limit_ms);
+
+/* Says what comes next, and promises those who wait for a turn that it will be done in time. */
+void step(const char *name);
+
+/* Waits for a holder that keeps its promises, and ends the probe behind one that does not. The
+ * turn lasts until turn_end(), or else until the process is really gone. */
+int turn_take(const char *name);
+void turn_end(int turn);

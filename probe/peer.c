@@ -4,6 +4,7 @@
 #include "probe/driver.h"
 #include "probe/launch.h"
 #include "probe/output.h"
+#include "probe/pace.h"
 
 #include <string.h>
 
@@ -74,13 +75,13 @@ void peer_test(CUdevice a, CUdevice b)
         return;
     }
 
-    say("step cuCtxCreate_v2");
+    step("cuCtxCreate_v2");
     struct side sides[2];
     sides[0] = open_side(a);
     sides[1] = open_side(b);
 
     /* Without this a copy goes through the host, and proves nothing. */
-    say("step " PEER_STEP);
+    step(PEER_STEP);
     for (int i = 0; i < 2; i++) {
         MUST(cuCtxSetCurrent, sides[i].context);
         MUST(cuCtxEnablePeerAccess, sides[!i].context, 0);
@@ -89,7 +90,7 @@ void peer_test(CUdevice a, CUdevice b)
         send(&sides[i], &sides[!i]);
     say("peers ok");
 
-    say("step " LAST_STEP);
+    step(LAST_STEP);
     for (int i = 0; i < 2; i++)
         cuda.cuCtxDestroy_v2(sides[i].context);
 }

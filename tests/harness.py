@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pty
 import re
 import shutil
 import signal
@@ -74,6 +75,11 @@ def wait_for(condition, timeout=20):
     return result
 
 
+def ageless(reply):
+    """For comparing replies that were given at different times."""
+    return {key: value for key, value in reply.items() if key not in ("probed_at", "age_seconds")}
+
+
 class Reply:
     """A finished command. Indexing reads its JSON."""
 
@@ -89,6 +95,10 @@ class Reply:
 
     def per_gpu(self, key):
         return [gpu[key] for gpu in self["gpus"]]
+
+    @property
+    def ageless(self):
+        return ageless(self.json)
 
     @property
     def outcome(self):
@@ -246,6 +256,23 @@ class Machine:
     @property
     def contexts(self):
         return len(self.events("context"))
+
+    @property
+    def inits(self):
+        return len(self.events("init"))
+
+    def stored(self, kind):
+        """The files of facts that are kept for views, a daemon or GPUs."""
+        return sorted(self.runtime.glob(f"*/boot-*/{kind}-*.json"))
+
+    def on_terminal(self, *arguments, **options):
+        """Run cuprobe as a person does, and return its exit code."""
+        screen, terminal = pty.openpty()
+        process = self.start([self.program("cuprobe"), *arguments], stdout=terminal, **options)
+        code = finish(process).code
+        os.close(screen)
+        os.close(terminal)
+        return code
 
     def processes(self, name=""):
         """Live processes that this machine started, however indirectly, by pid."""

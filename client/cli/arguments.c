@@ -1,9 +1,12 @@
 #include "client/cli/arguments.h"
 
+#include "host/record.h"
+
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     OPERAND = 1 /* as getopt numbers it */
@@ -133,8 +136,9 @@ bool arguments_read(int argc, char **argv, struct arguments *arguments, struct e
         arguments->style = arguments->given & OPTION_JSON ? STYLE_JSON : STYLE_TEXT;
         arguments->options.on_slow = say_why_waiting;
     }
+    arguments->options.retries_failures = isatty(STDOUT_FILENO);
     *error = arguments->options.error;
-    return !error->message[0];
+    return !error->message[0] && terms_read_max_age(NULL, &(int64_t){0}, error);
 }
 
 void arguments_clear(struct arguments *arguments)

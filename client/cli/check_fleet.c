@@ -39,6 +39,11 @@ static const struct inquiry *inquiry_for(struct readings *readings,
     return inquiry;
 }
 
+static void add_note(void *report, const char *note)
+{
+    report_add_note(report, note);
+}
+
 static bool judge_groups(struct fleet *fleet, const struct arguments *arguments,
                          struct readings *readings, struct report *reports, struct error *error)
 {
@@ -55,6 +60,7 @@ static bool judge_groups(struct fleet *fleet, const struct arguments *arguments,
             report_trouble(&reports[i], inquiry, &group->trouble);
         else if (!report_answer(&reports[i], inquiry, &group->facts, &(struct view){0}))
             return fail(error, "out of memory");
+        fleet_visit_doubts(fleet, add_note, &reports[i]);
     }
     return true;
 }
@@ -66,9 +72,10 @@ static json_t *fleet_to_json(const struct fleet *fleet, const struct report *rep
     json_t *machines = json_array();
     for (size_t i = 0; i < fleet->group_count; i++) {
         const struct node_group *group = &fleet->groups[i];
-        json_t *json = json_pack("{sO so so}", "hosts", group->hosts, "platform",
-                                 json_text_or_null(group->facts.platform), "driver",
-                                 json_text_or_null(group->facts.driver.release.version));
+        json_t *json =
+            json_pack("{sO sb sb so so}", "hosts", group->hosts, "partial", group->facts.is_partial,
+                      "old", group->is_old, "platform", json_text_or_null(group->facts.platform),
+                      "driver", json_text_or_null(group->facts.driver.release.version));
         machines = json_push(machines, json_merge(json, report_to_json(&reports[i])));
     }
     return json_merge(report_to_json(worst), json_pack("{so}", "machines", machines));

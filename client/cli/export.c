@@ -49,11 +49,10 @@ int run_export(const struct arguments *arguments)
     /* An export describes the node, not the job that happens to run it. */
     unsetenv("CUDA_VISIBLE_DEVICES");
     unsetenv("CUDA_DEVICE_ORDER");
-    struct wait wait = wait_begin(arguments->options.timeout_ms, arguments->options.on_slow);
     struct machine machine;
     struct finding trouble;
 
-    if (!machine_learn(&machine, false, &wait, &trouble)) {
+    if (!machine_learn(&machine, false, &arguments->options, &trouble)) {
         fprintf(stderr, "cuprobe: %s\n", trouble.message);
         if (format->without_facts)
             deliver(arguments, format, format->without_facts);

@@ -1,24 +1,36 @@
 #include "client/cli/fleet.h"
 
-#include "core/wire/json.h"
+#include "client/cli/collected.h"
 #include "host/file.h"
 #include "host/hash.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
 
-/* Room for a status that has been pretty-printed. */
 enum {
-    MAX_SAVED_BYTES = 4 * MAX_REPLY_BYTES
+    MAX_SAVED_BYTES = 1024 * 1024 * 1024, /* some 50,000 nodes of 8 GPUs */
+    OLD_AFTER_DAYS = 30,
+    MOST_HOSTS_IN_A_NOTE = 4,
+};
+
+/* The file that is being read. */
+struct source {
+    struct fleet *fleet;
+    const char *path;
 };
 
 static uint64_t hash_failure(uint64_t hash, const struct failure *failure)
 {
-    hash = hash_number(hash_number(hash, failure->kind), failure->code);
+    hash =
+        hash_number(hash_number(hash_number(hash, failure->kind), failure->code), failure->clues);
     return hash_text(hash_text(hash, failure->call), failure->detail);
 }
 
@@ -28,6 +40,7 @@ static uint64_t likeness_of(const struct facts *facts)
     const struct driver *driver = &facts->driver;
     uint64_t hash = hash_text(hash_text(HASH_START, facts->platform), driver->release.version);
     hash = hash_number(hash_number(hash, driver->state), driver->release.cuda);
+    hash = hash_number(hash, facts->is_partial);
     hash = hash_text(hash_failure(hash, &driver->failure),
                      driver->failure.kind ? driver->library : "");
 
@@ -40,76 +53,119 @@ static uint64_t likeness_of(const struct facts *facts)
     return hash;
 }
 
-/* Takes the node's facts. */
-static bool add_node(struct fleet *fleet, struct node_group node, const char *host)
+/* A status that does not say when it was made is of unknown age, and not called old. */
+static void date_facts(struct facts *facts)
 {
-    size_t at = 0;
-    while (at < fleet->group_count && fleet->groups[at].likeness != node.likeness)
-        at++;
-    json_t *name = json_string(host);
-    struct node_group *groups =
-        at < fleet->group_count ? NULL : realloc(fleet->groups, (at + 1) * sizeof node);
-    if (groups) {
-        node.hosts = json_array();
-        fleet->groups = groups;
-        fleet->groups[fleet->group_count++] = node;
-    } else {
+    int64_t probed = facts_probed_time(facts), now = time(NULL);
+    facts->age_s = MAX(now - probed, 0);
+    if (probed < 0)
+        facts->probed_at[0] = '\0';
+}
+
+/* Takes the facts of `node`. NULL without memory. */
+static struct node_group *join_group(struct fleet *fleet, struct node_group node)
+{
+    for (struct node_group *group = fleet->groups; group < fleet->groups + fleet->group_count;
+         group++) {
+        if (group->likeness != node.likeness)
+            continue;
+        if (node.facts.probed_at[0] && node.facts.age_s > group->facts.age_s) {
+            group->facts.age_s = node.facts.age_s;
+            TEXT_SET(group->facts.probed_at, "%s", node.facts.probed_at);
+        }
         facts_clear(&node.facts);
+        return group;
     }
-    fleet->node_count++;
-    return json_array_append_new(at < fleet->group_count ? fleet->groups[at].hosts : NULL, name) ==
-           0;
+    struct node_group *groups = realloc(fleet->groups, (fleet->group_count + 1) * sizeof node);
+    if (!groups) {
+        facts_clear(&node.facts);
+        return NULL;
+    }
+    node.hosts = json_array();
+    fleet->groups = groups;
+    groups[fleet->group_count] = node;
+    return &groups[fleet->group_count++];
 }
 
-static void explain_unreadable(const char *text, size_t length, json_t *fields,
-                               struct finding *trouble)
+static bool add_node(void *context, struct saved_node *saved)
 {
-    struct refusal refusal;
-    *trouble = (struct finding){.reason = REASON_UNREADABLE};
-    if (refusal_from_json(fields, &refusal))
-        TEXT_SET(trouble->message, "The file holds an error in place of a status: %s",
-                 refusal.message);
-    else
-        TEXT_SET(trouble->message, "The file %s.",
-                 !text                    ? "cannot be read, or is larger than 4 MiB"
-                 : length == 0            ? "is empty"
-                 : strlen(text) != length ? "has NUL bytes, as UTF-16 does"
-                 : !fields                ? "is cut off, or is not one piece of JSON"
-                 : json_integer_value(json_object_get(fields, "schema")) > JSON_SCHEMA
-                     ? "is from a newer cuprobe"
-                     : "is not a status");
-    TEXT_SET(trouble->fix, "save it again on the node: cuprobe status --json > FILE");
+    struct source *source = context;
+    struct node_group node = {.facts = saved->facts, .trouble = saved->trouble};
+    char host[512];
+    TEXT_CLEAN(host, node.facts.host[0] ? node.facts.host
+                     : saved->label     ? saved->label
+                                        : source->path);
+    date_facts(&node.facts);
+    node.is_old = node.facts.probed_at[0] && node.facts.age_s > OLD_AFTER_DAYS * 24 * 60 * 60;
+    node.likeness = node.trouble.message[0] ? hash_text(0, node.trouble.message)
+                                            : hash_number(likeness_of(&node.facts), node.is_old);
+    source->fleet->node_count++;
+    struct node_group *group = join_group(source->fleet, node);
+    return group && json_array_append_new(group->hosts, json_string(host)) == 0;
 }
 
-/* Notes and scripts may lie beside the files, but nothing that could be a node is passed over. */
-static bool is_bystander(const FTSENT *file, const char *text)
+/* Only the name counts: a node's file may hold any error text. A host may have such a name too. */
+static bool is_bystander(const char *name, const char *text)
 {
-    const char *extension = strrchr(file->fts_name, '.');
-    return file->fts_level > 0 && text && text[0] && !strstr(text, "\"schema\"") &&
-           !strchr("{\xfe\xff", text[0]) && !(extension && strcasecmp(extension, ".json") == 0);
+    static const char *const patterns[] = {"README*", "NOTES", "NOTES.txt", "Makefile", "*.md",
+                                           "*.rst",   "*.sh",  "*.bash",    "*.py"};
+    for (size_t i = 0; i < COUNT(patterns); i++)
+        if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0)
+            return !text || text[0] != '{';
+    return false;
 }
 
-static bool read_node(struct fleet *fleet, const FTSENT *file)
+/* Takes the text; for NULL, errno says why there is none. False without memory. */
+static bool read_nodes(struct fleet *fleet, const char *path, char *text, size_t length)
+{
+    struct source source = {fleet, path};
+    struct collection collection = {.take = add_node, .context = &source};
+    bool is_read = text ? collected_read(&collection, text, length)
+                        : collected_add_unreadable(&collection, NULL, "It cannot be read: %s.",
+                                                   errno == ESPIPE  ? "it is not a regular file"
+                                                   : errno == EFBIG ? "it is larger than 1 GiB"
+                                                                    : strerror(errno));
+    if (collection.node_count > 1 && fleet->stray_count == 0)
+        fleet->first_stray = collection.first_stray;
+    fleet->stray_count += collection.node_count > 1 ? collection.stray_count : 0;
+    free(text);
+    return is_read;
+}
+
+/* A pipe is read where the user names it. Inside a folder, nobody may ever write to it. */
+static char *read_text(const FTSENT *file, size_t *length)
+{
+    bool is_regular = file->fts_info == FTS_F;
+    if (!is_regular && (file->fts_level > 0 || file->fts_info != FTS_DEFAULT)) {
+        errno = file->fts_errno ? file->fts_errno : file->fts_info == FTS_SLNONE ? ENOENT : ESPIPE;
+        return NULL;
+    }
+    if (is_regular && file->fts_statp->st_size > MAX_SAVED_BYTES) {
+        errno = EFBIG;
+        return NULL;
+    }
+    int fd = open(file->fts_path, O_RDONLY | O_CLOEXEC);
+    char *text = fd < 0 ? NULL : file_read_rest(fd, MAX_SAVED_BYTES, length);
+    if (fd >= 0)
+        close(fd);
+    return text;
+}
+
+static bool read_entry(struct fleet *fleet, const FTSENT *file)
 {
     size_t length = 0;
-    char *bytes = file_read_all(AT_FDCWD, file->fts_path, MAX_SAVED_BYTES, &length);
-    const char *text = bytes;
-    if (text && text_skip(&text, "\ufeff"))
-        length -= (size_t)(text - bytes);
+    char *text = read_text(file, &length);
+    if (file->fts_level == 0 || file->fts_info == FTS_DNR || !is_bystander(file->fts_name, text))
+        return read_nodes(fleet, file->fts_path, text, length);
+    free(text);
+    return true;
+}
 
-    struct node_group node = {0};
-    json_t *fields = NULL;
-    char host[256];
-    bool is_status = text && status_read(text, length, &node.facts, &fields);
-    if (!is_status)
-        explain_unreadable(text, length, fields, &node.trouble);
-    node.likeness = is_status ? likeness_of(&node.facts) : hash_text(0, node.trouble.message);
-    TEXT_CLEAN(host, node.facts.host[0] ? node.facts.host : file->fts_path);
-
-    bool is_done = (!is_status && is_bystander(file, text)) || add_node(fleet, node, host);
-    json_decref(fields);
-    free(bytes);
-    return is_done;
+static bool read_input(struct fleet *fleet, struct error *error)
+{
+    size_t length;
+    char *text = file_read_rest(STDIN_FILENO, MAX_SAVED_BYTES, &length);
+    return read_nodes(fleet, "standard input", text, length) || fail(error, "out of memory");
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)
@@ -130,7 +186,7 @@ static bool read_path(struct fleet *fleet, char *path, struct error *error)
             is_sound = fail(error, "cannot read '%s': %s", text_cleaned(path).text,
                             strerror(file->fts_errno));
         else if (file->fts_info != FTS_D && file->fts_info != FTS_DP && file->fts_info != FTS_DC)
-            is_sound = read_node(fleet, file) || fail(error, "out of memory");
+            is_sound = read_entry(fleet, file) || fail(error, "out of memory");
     }
     if (tree)
         fts_close(tree);
@@ -143,10 +199,56 @@ bool fleet_read(struct fleet *fleet, const struct arguments *arguments, struct e
     bool is_sound = !arguments->machine_count || !arguments->options.imagined.gpu_count ||
                     fail(error, "give --gpu or --machine, not both");
     for (size_t i = 0; is_sound && i < arguments->machine_count; i++)
-        is_sound = read_path(fleet, arguments->machines[i], error);
+        is_sound = strcmp(arguments->machines[i], "-") == 0
+                       ? read_input(fleet, error)
+                       : read_path(fleet, arguments->machines[i], error);
     if (!is_sound)
         fleet_clear(fleet);
     return is_sound;
+}
+
+/* "node1, node2 and 98 more"; false if no group is picked. */
+static bool name_hosts(const struct fleet *fleet, bool old_ones, char *to, size_t size)
+{
+    size_t count = 0;
+    to[0] = '\0';
+    for (const struct node_group *group = fleet->groups; group < fleet->groups + fleet->group_count;
+         group++) {
+        if (!(old_ones ? group->is_old : group->facts.is_partial))
+            continue;
+        for (size_t i = 0; i < json_array_size(group->hosts); i++, count++)
+            if (count < MOST_HOSTS_IN_A_NOTE)
+                text_append(to, size, "%s%s", count ? ", " : "",
+                            json_string_value(json_array_get(group->hosts, i)));
+    }
+    if (count > MOST_HOSTS_IN_A_NOTE)
+        text_append(to, size, " and %zu more", count - MOST_HOSTS_IN_A_NOTE);
+    return count > 0;
+}
+
+void fleet_visit_doubts(const struct fleet *fleet, void (*note)(void *context, const char *text),
+                        void *context)
+{
+    char hosts[384], text[640];
+    if (name_hosts(fleet, false, hosts, sizeof hosts)) {
+        TEXT_SET(text,
+                 "The status of %s is partial: it was saved under CUDA_VISIBLE_DEVICES or inside a "
+                 "job, so the node may have other GPUs.",
+                 hosts);
+        note(context, text);
+    }
+    if (name_hosts(fleet, true, hosts, sizeof hosts)) {
+        TEXT_SET(text,
+                 "The status of %s is more than %d days old, so the driver or the GPUs may have "
+                 "changed.",
+                 hosts, OLD_AFTER_DAYS);
+        note(context, text);
+    }
+    if (fleet->stray_count > 0) {
+        TEXT_SET(text, "Text that is no status was passed over (%zu lines), starting with: %s",
+                 fleet->stray_count, fleet->first_stray.text);
+        note(context, text);
+    }
 }
 
 void fleet_clear(struct fleet *fleet)

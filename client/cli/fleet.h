@@ -7,9 +7,10 @@
 
 struct node_group {
     uint64_t likeness;
-    struct facts facts;     /* of the first of them */
+    struct facts facts;     /* of the first of them, but with the age of the oldest */
     struct finding trouble; /* in place of facts; its message is empty otherwise */
-    json_t *hosts;          /* their names, in the order of their files */
+    bool is_old;
+    json_t *hosts; /* their names, in the order of their files */
 };
 
 /* Zero it to start. */
@@ -17,10 +18,17 @@ struct fleet {
     struct node_group *groups;
     size_t group_count;
     size_t node_count;
+    size_t stray_count; /* lines passed over in files of many nodes, where one could hide */
+    struct word first_stray;
 };
 
 /* Reads every --machine. A file that is there but is no status makes a group with `trouble`. */
 bool fleet_read(struct fleet *fleet, const struct arguments *arguments, struct error *error);
+
+/* Calls `note` for each way in which the files may not speak for the nodes as they are. */
+void fleet_visit_doubts(const struct fleet *fleet, void (*note)(void *context, const char *text),
+                        void *context);
+
 void fleet_clear(struct fleet *fleet);
 
 /* facts_add_kinds() for the nodes of one platform, or of any if it is NULL. */

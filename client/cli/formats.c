@@ -6,7 +6,6 @@
 #include <time.h>
 
 #define NFD_PREFIX "feature.node.kubernetes.io/cuprobe-"
-#define TIMESTAMP  "%Y-%m-%dT%H:%M:%SZ"
 
 #define GAUGE(name, help) "# HELP cuprobe_" name " " help "\n# TYPE cuprobe_" name " gauge\n"
 #define UP_GAUGE          GAUGE("up", "Whether cuprobe could get this machine's facts.")
@@ -57,11 +56,9 @@ static void write_driver_metrics(FILE *out, const struct facts *facts)
     bool probe_failed = trouble.reason == REASON_PROBE_FAILED;
     for (size_t i = 0; i < facts->gpu_count; i++)
         probe_failed |= facts->gpus[i].state == GPU_FAILED;
-    struct tm probed = {0};
-    strptime(facts->probed_at, TIMESTAMP, &probed);
 
     fputs(GAUGE("probe_timestamp_seconds", "When the last round of probes ended."), out);
-    fprintf(out, "cuprobe_probe_timestamp_seconds %jd\n", (intmax_t)timegm(&probed));
+    fprintf(out, "cuprobe_probe_timestamp_seconds %jd\n", (intmax_t)facts_probed_time(facts));
     fputs(GAUGE("probe_failed", "Whether a probe hung, crashed or met an error."), out);
     fprintf(out, "cuprobe_probe_failed %d\n", probe_failed);
     fputs(GAUGE("driver_broken", "Whether a driver is installed that cannot start CUDA."), out);

@@ -28,7 +28,7 @@ static const char usage[] =
     "for check and suggest, in place of this machine:\n"
     "  --gpu NAME[@DRIVER]  such as \"RTX 4090\", T4@535 or 8.9; repeatable\n"
     "  --driver 535         the driver for every --gpu, or its CUDA version (12.2)\n"
-    "  --machine PATH       a saved status --json, or a folder of them; repeatable\n"
+    "  --machine PATH       saved status --json: a file, a folder, or -; repeatable\n"
     "  --platform aarch64   whose PyTorch wheels; for scan too\n"
     "for check:\n"
     "  --cuda 12.4          the toolkit of an arch list (default: the oldest possible)\n"

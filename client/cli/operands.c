@@ -19,6 +19,8 @@ bool operands_take_input(const struct arguments *arguments, struct error *error)
     for (size_t i = 0; i < arguments->operand_count; i++) {
         if (strcmp(arguments->operands[i], "-") != 0)
             continue;
+        if (text_find((const char *const *)arguments->machines, arguments->machine_count, "-") >= 0)
+            return fail(error, "standard input can give the build or --machine, not both");
         size_t length = fread(unread, 1, sizeof input - 2 - (size_t)(unread - input), stdin);
         if (ferror(stdin))
             return fail(error, "cannot read standard input: %s", strerror(errno));

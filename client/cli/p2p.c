@@ -7,9 +7,11 @@
 #include "core/machine/peers.h"
 #include "core/wire/json.h"
 #include "host/asker.h"
+#include "host/loader.h"
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define FIX_FOR_BROKEN                                                                             \
     "export NCCL_P2P_DISABLE=1; for a lasting cure, boot with iommu=pt or change the driver."
@@ -91,9 +93,7 @@ static int reply_pairs(const struct arguments *arguments, const struct facts *fa
 int run_p2p(const struct arguments *arguments)
 {
     /* The timeout is for each pair: one hang must not leave the others untested. */
-    int milliseconds = arguments->options.timeout_ms;
-    struct word seconds;
-    TEXT_SET(seconds.text, "--probe-timeout=%d.%03d", milliseconds / 1000, milliseconds % 1000);
+    struct word seconds = helper_timeout_option(arguments->options.timeout_ms);
     const char *options[] = {"--p2p", arguments->given & OPTION_TIMEOUT ? seconds.text : NULL,
                              NULL};
     struct wait wait = wait_begin(INT_MAX, arguments->options.on_slow);
@@ -101,7 +101,8 @@ int run_p2p(const struct arguments *arguments)
 
     struct facts facts;
     struct finding trouble;
-    json_t *status = helper_ask(options, &wait, &facts, &trouble);
+    const char *library_path = secure_getenv(PATH_VARIABLE);
+    json_t *status = helper_ask(options, library_path ? library_path : "", &wait, &facts, &trouble);
     if (!status)
         return reply_trouble(arguments, &trouble);
     int exit_code = reply_pairs(arguments, &facts, json_object_get(status, "pairs"));

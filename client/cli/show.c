@@ -144,6 +144,16 @@ static bool have_same_answers(const struct report *report, const struct gpu_repo
     return true;
 }
 
+static void show_age(const char *probed_at, int64_t age_s)
+{
+    struct word words;
+    if (!probed_at[0])
+        return;
+    TEXT_SET(words.text, "Probed %s ago.", text_duration(age_s).text);
+    paint(DIM, words.text);
+    putchar('\n');
+}
+
 void show_report(const struct report *report)
 {
     bool is_of_list = report_is_of_arch_list(report), has_named_targets = false;
@@ -169,6 +179,7 @@ void show_report(const struct report *report)
         show_understood(report->inquiry.builds);
     for (size_t i = 0; i < report->note_count; i++)
         show_note(report->notes[i]);
+    show_age(report->probed_at, report->age_s);
 }
 
 void show_facts(const struct facts *facts, const struct view *view)
@@ -177,9 +188,8 @@ void show_facts(const struct facts *facts, const struct view *view)
     struct finding finding, following;
 
     if (driver->release.cuda)
-        printf("Driver %s%sfor CUDA %s, probed %s\n", driver->release.version,
-               driver->release.version[0] ? " " : "", cuda_name(driver->release.cuda).text,
-               facts->probed_at);
+        printf("Driver %s%sfor CUDA %s\n", driver->release.version,
+               driver->release.version[0] ? " " : "", cuda_name(driver->release.cuda).text);
     if (facts->gpu_count == 0) {
         explain_no_gpu(driver, view, &finding);
         show_finding(&finding);
@@ -197,4 +207,5 @@ void show_facts(const struct facts *facts, const struct view *view)
         putchar('\n');
         show_words(&finding);
     }
+    show_age(facts->probed_at, facts->age_s);
 }

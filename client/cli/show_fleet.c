@@ -65,7 +65,8 @@ static void show_matrix(const struct fleet *fleet, const struct report *reports)
         }
         printf("%-17s  ", reason_title(reports[i].finding.reason));
         show_hosts(group, 1);
-        putchar('\n');
+        printf("%s%s\n", group->facts.is_partial ? " (partial)" : "",
+               group->is_old ? " (old)" : "");
     }
 }
 
@@ -76,6 +77,16 @@ static bool was_noted(const struct report *reports, size_t before, const char *n
             if (strcmp(reports[i].notes[n], note) == 0)
                 return true;
     return false;
+}
+
+static void show_oldest_age(const struct fleet *fleet)
+{
+    int64_t oldest_s = -1;
+    for (size_t i = 0; i < fleet->group_count; i++)
+        if (fleet->groups[i].facts.probed_at[0])
+            oldest_s = MAX(oldest_s, fleet->groups[i].facts.age_s);
+    if (oldest_s >= 0)
+        printf("The oldest status was probed %s ago.\n", text_duration(oldest_s).text);
 }
 
 void show_fleet(const struct fleet *fleet, const struct report *reports)
@@ -102,5 +113,6 @@ void show_fleet(const struct fleet *fleet, const struct report *reports)
         for (size_t n = 0; n < reports[i].note_count; n++)
             if (!was_noted(reports, i, reports[i].notes[n]))
                 show_note(reports[i].notes[n]);
+    show_oldest_age(fleet);
     printf("It runs on %zu of %zu nodes.\n", running, fleet->node_count);
 }

@@ -30,10 +30,9 @@ static int pass_on(const struct arguments *arguments, const struct refusal *refu
 
 static int report_machine(const struct arguments *arguments, bool refresh)
 {
-    struct wait wait = wait_begin(arguments->options.timeout_ms, arguments->options.on_slow);
     struct machine machine;
     struct finding trouble;
-    if (!machine_learn(&machine, refresh, &wait, &trouble))
+    if (!machine_learn(&machine, refresh, &arguments->options, &trouble))
         return machine.refusal.code[0] ? pass_on(arguments, &machine.refusal)
                                        : reply_trouble(arguments, &trouble);
 

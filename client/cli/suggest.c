@@ -45,9 +45,8 @@ static bool gather_fleet(const struct fleet *fleet, const char *platform, struct
 static bool gather_here(const cuprobe_options *options, struct facts *kinds,
                         struct finding *trouble)
 {
-    struct wait wait = wait_begin(options->timeout_ms, options->on_slow);
     struct machine machine;
-    if (!machine_learn(&machine, false, &wait, trouble))
+    if (!machine_learn(&machine, false, options, trouble))
         return false;
     if (machine.facts.gpu_count == 0)
         explain_no_gpu(&machine.facts.driver, &machine.view, trouble);
@@ -120,6 +119,13 @@ static int refuse_value(const struct arguments *arguments)
     return reply_refusal(arguments, message);
 }
 
+/* On standard error, to keep it out of $(...). */
+static void warn(void *unused, const char *note)
+{
+    (void)unused;
+    fprintf(stderr, "cuprobe: %s\n", note);
+}
+
 int run_suggest(const struct arguments *arguments)
 {
     const cuprobe_options *options = &arguments->options;
@@ -133,6 +139,9 @@ int run_suggest(const struct arguments *arguments)
     struct error error;
     if (!options_are_sound(options, &error) || !fleet_read(&fleet, arguments, &error))
         return reply_refusal(arguments, error.message);
+
+    if (arguments->style != STYLE_QUIET)
+        fleet_visit_doubts(&fleet, warn, NULL);
 
     struct facts kinds = {0};
     struct finding trouble = {REASON_UNDECIDED,

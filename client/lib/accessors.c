@@ -48,6 +48,11 @@ const char *cuprobe_fix(const cuprobe_report *report)
     return unless_empty(overall(report)->fix);
 }
 
+long cuprobe_age_seconds(const cuprobe_report *report)
+{
+    return report && report->report.probed_at[0] ? (long)report->report.age_s : -1;
+}
+
 const char *cuprobe_note(const cuprobe_report *report, size_t index)
 {
     return report && index < report->report.note_count ? report->report.notes[index] : NULL;

@@ -42,14 +42,16 @@ static bool judge_this_machine(cuprobe_report *result, const struct inquiry *inq
 {
     struct machine machine;
     struct finding trouble;
-    struct wait wait = wait_begin(options->timeout_ms, options->on_slow);
-    if (!machine_learn(&machine, false, &wait, &trouble)) {
+    if (!machine_learn(&machine, false, options, &trouble)) {
         report_trouble(&result->report, inquiry, &trouble);
         return true;
     }
     result->facts = machine.facts;
     TEXT_SET(result->facts.platform, "%s", options_platform(options));
-    return report_answer(&result->report, inquiry, &result->facts, &machine.view);
+    if (!report_answer(&result->report, inquiry, &result->facts, &machine.view))
+        return false;
+    report_date_faults(&result->report);
+    return true;
 }
 
 cuprobe_report *check_words(const char *const *words, size_t count, const cuprobe_options *options)

@@ -53,6 +53,9 @@ const char *cuprobe_reason(const cuprobe_report *report);
 const char *cuprobe_message(const cuprobe_report *report);
 const char *cuprobe_fix(const cuprobe_report *report);
 
+/* How many seconds before the check the GPUs were last looked at; -1 if they were not. */
+long cuprobe_age_seconds(const cuprobe_report *report);
+
 /* Things worth knowing that leave the verdict as it is. NULL past the last. */
 const char *cuprobe_note(const cuprobe_report *report, size_t index);
 
@@ -103,7 +106,8 @@ void cuprobe_options_set_python(cuprobe_options *options, const char *program);
  * sys.path. */
 void cuprobe_options_add_site(cuprobe_options *options, const char *folder);
 
-/* How long a check may wait before it answers CUPROBE_UNKNOWN. The default is 150 s. */
+/* How long a check may wait before it answers CUPROBE_UNKNOWN. The default is 150 s; a longer
+ * one also gives a slow driver longer before it counts as hung. */
 void cuprobe_options_set_timeout_ms(cuprobe_options *options, int milliseconds);
 
 /* The library's version: "0.1.0". */

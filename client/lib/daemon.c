@@ -1,5 +1,6 @@
 #include "client/lib/daemon.h"
 
+#include "core/machine/failure.h"
 #include "core/wire/json.h"
 #include "host/address.h"
 
@@ -56,8 +57,8 @@ static enum daemon_answer give_up(enum daemon_answer answer, const char *socket,
     if (answer == DAEMON_ABSENT)
         TEXT_SET(trouble->fix, "start cuprobed there, or unset CUPROBE_SOCKET to do without it.");
     else if (answer == DAEMON_SILENT)
-        TEXT_SET(trouble->fix, "allow a longer timeout, or look at the daemon: systemctl status "
-                               "cuprobe.");
+        TEXT_SET(trouble->fix,
+                 "look at the daemon (systemctl status cuprobe); " FIX_FOR_SLOW_DRIVER);
     return answer;
 }
 

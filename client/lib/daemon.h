@@ -11,7 +11,8 @@ enum daemon_answer {
     DAEMON_SILENT,
 };
 
-/* `request` is "status\n" or "refresh\n". A busy daemon is asked again until the deadline. */
+/* `request` is "status\n", "retry\n" or "refresh\n". A busy daemon is asked again until the
+ * deadline. */
 enum daemon_answer daemon_ask(const char *socket, const char *request, struct wait *wait,
                               struct facts *facts, struct finding *trouble,
                               struct refusal *refusal);

@@ -2,11 +2,15 @@
 
 #include "core/wire/json.h"
 #include "host/install.h"
+#include "host/loader.h"
+#include "host/restraints.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,9 +20,30 @@ enum {
     MAX_HELPERS = 5
 };
 
-/* In a session of its own, so that a Ctrl-C for one asker does not end everybody's round. */
-static int spawn_helper(const char *const *arguments, int output, pid_t *helper)
+/* Our variables, with `setting` in place of LD_LIBRARY_PATH. The caller frees only the list. */
+static char **variables_with(char *setting)
 {
+    size_t count = 0, kept = 0;
+    while (environ && environ[count])
+        count++;
+    char **variables = calloc(count + 2, sizeof *variables);
+    if (!variables)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(environ[i], PATH_VARIABLE "=", sizeof PATH_VARIABLE) != 0)
+            variables[kept++] = environ[i];
+    variables[kept] = setting;
+    return variables;
+}
+
+/* In a session of its own, so that a Ctrl-C for one asker does not end everybody's round. */
+static int spawn_helper(const char *const *arguments, const char *library_path, int output,
+                        pid_t *helper)
+{
+    char *setting;
+    if (asprintf(&setting, PATH_VARIABLE "=%s", library_path) < 0)
+        return ENOMEM;
+    char **variables = variables_with(setting);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
 
@@ -26,14 +51,16 @@ static int spawn_helper(const char *const *arguments, int output, pid_t *helper)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
     bool prepared =
-        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) == 0 &&
+        variables && posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) == 0 &&
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0 &&
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0) == 0;
     int error = prepared ? posix_spawn(helper, arguments[0], &actions, &attributes,
-                                       (char *const *)arguments, environ)
+                                       (char *const *)arguments, variables)
                          : ENOMEM;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
+    free(variables);
+    free(setting);
     return error;
 }
 
@@ -54,13 +81,14 @@ struct run {
     json_t *reply;
 };
 
-static struct run run_helper(const char *const *arguments, struct wait *wait, struct facts *facts)
+static struct run run_helper(const char *const *arguments, const char *library_path,
+                             struct wait *wait, struct facts *facts)
 {
     int ends[2];
     pid_t helper;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return (struct run){.error = errno};
-    struct run run = {.error = spawn_helper(arguments, ends[1], &helper)};
+    struct run run = {.error = spawn_helper(arguments, library_path, ends[1], &helper)};
     close(ends[1]);
     run.answered = !run.error && wait_for_status(wait, ends[0], facts, &run.reply);
     close(ends[0]);
@@ -69,16 +97,24 @@ static struct run run_helper(const char *const *arguments, struct wait *wait, st
     return run;
 }
 
-static json_t *give_up(struct finding *trouble, const char *why, const char *fix)
+static json_t *give_up(struct finding *trouble, const char *why, const char *fix, unsigned clues)
 {
     *trouble = (struct finding){.reason = REASON_PROBE_FAILED};
     TEXT_SET(trouble->message, "The GPUs could not be probed: %s.", why);
     TEXT_SET(trouble->fix, "%s", fix);
+    failure_blame_limits(clues, trouble);
     return NULL;
 }
 
-json_t *helper_ask(const char *const *options, struct wait *wait, struct facts *facts,
-                   struct finding *trouble)
+struct word helper_timeout_option(int milliseconds)
+{
+    struct word option;
+    TEXT_SET(option.text, "--probe-timeout=%d.%03d", milliseconds / 1000, milliseconds % 1000);
+    return option;
+}
+
+json_t *helper_ask(const char *const *options, const char *library_path, struct wait *wait,
+                   struct facts *facts, struct finding *trouble)
 {
     struct path program = install_daemon();
     const char *arguments[6] = {program.text, "--once"};
@@ -86,22 +122,28 @@ json_t *helper_ask(const char *const *options, struct wait *wait, struct facts *
         arguments[2 + i] = options[i];
 
     for (int helpers = 0; helpers < MAX_HELPERS && !wait_is_over(wait); helpers++) {
-        struct run run = run_helper(arguments, wait, facts);
+        struct run run = run_helper(arguments, library_path, wait, facts);
         if (run.answered)
             return run.reply;
         struct refusal refusal;
         bool refused = refusal_from_json(run.reply, &refusal);
         json_decref(run.reply);
-        if (refused)
-            return give_up(trouble, refusal.message, "make room, or run the cuprobe service.");
+        if (refused) {
+            *trouble = (struct finding){.reason = REASON_PROBE_FAILED};
+            TEXT_SET(trouble->message, "%s", refusal.message);
+            TEXT_SET(trouble->fix, "%s", refusal.fix);
+            return NULL;
+        }
         if (run.error) {
             char why[512], cause[64];
             TEXT_CLEAN(why, program.text);
             TEXT_APPEND(why, " did not start (%s)", strerror_r(run.error, cause, sizeof cause));
-            return give_up(trouble, why, "install all of cuprobe, or run the cuprobe service.");
+            return give_up(trouble, why, "install all of cuprobe, or run the cuprobe service.",
+                           failure_clue_of_errno(run.error));
         }
     }
     if (wait_is_over(wait))
-        return give_up(trouble, "the time ran out", "ask again, or allow a longer timeout.");
-    return give_up(trouble, "cuprobed keeps dying", "run cuprobed --once to see why.");
+        return give_up(trouble, "the time ran out", "ask again; " FIX_FOR_SLOW_DRIVER, 0);
+    return give_up(trouble, "cuprobed keeps dying", "run cuprobed --once to see why.",
+                   restraints_clues());
 }

@@ -4,7 +4,10 @@
 #include "client/lib/wait.h"
 #include "core/machine/facts.h"
 
-/* `options` follow --once: at most three, and a NULL. Returns the helper's status, which is also
- * read into `facts`; or NULL with `trouble`. */
-json_t *helper_ask(const char *const *options, struct wait *wait, struct facts *facts,
-                   struct finding *trouble);
+/* `options` follow --once: at most three, and a NULL. `library_path` is its LD_LIBRARY_PATH.
+ * Returns the helper's status, which is also read into `facts`; or NULL with `trouble`. */
+json_t *helper_ask(const char *const *options, const char *library_path, struct wait *wait,
+                   struct facts *facts, struct finding *trouble);
+
+/* The option that gives its probes this deadline. */
+struct word helper_timeout_option(int milliseconds);

@@ -1,7 +1,7 @@
 /* This machine as the calling process sees it, from whichever source can speak for it. */
 #pragma once
 
-#include "client/lib/wait.h"
+#include "client/lib/options.h"
 #include "core/wire/json.h"
 
 struct machine {
@@ -11,5 +11,5 @@ struct machine {
 };
 
 /* False, with `trouble`, if there are no facts to be had. */
-bool machine_learn(struct machine *machine, bool refresh, struct wait *wait,
+bool machine_learn(struct machine *machine, bool refresh, const cuprobe_options *options,
                    struct finding *trouble);

@@ -2,6 +2,7 @@
 
 #include "core/gpus/imagine.h"
 #include "core/nvidia/tables.h"
+#include "host/record.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@ enum {
 
 const char *const platform_names[] = {[X86_64] = "x86_64", [AARCH64] = "aarch64"};
 
-const struct cuprobe_options default_options = {.timeout_ms = 150 * 1000};
+const struct cuprobe_options default_options = {.timeout_ms = DEFAULT_TIMEOUT_MS};
 
 cuprobe_options *cuprobe_options_new(void)
 {
@@ -135,7 +136,7 @@ bool options_are_sound(const cuprobe_options *options, struct error *error)
     if (!error->message[0] && options->imagined.driver.release.cuda &&
         options->imagined.gpu_count == 0)
         fail(error, "--driver goes with --gpu; a real machine has a driver of its own");
-    return !error->message[0];
+    return !error->message[0] && terms_read_max_age(NULL, &(int64_t){0}, error);
 }
 
 static bool comes_only_with_arm(const struct gpu *gpu)

@@ -5,7 +5,8 @@
 #include "core/machine/facts.h"
 
 enum {
-    PLATFORM_COUNT = 2
+    PLATFORM_COUNT = 2,
+    DEFAULT_TIMEOUT_MS = 150 * 1000,
 };
 
 extern const char *const platform_names[PLATFORM_COUNT];
@@ -23,6 +24,7 @@ struct cuprobe_options {
     size_t site_count;
     void (*on_progress)(uint64_t done, uint64_t total);
     int timeout_ms;
+    bool retries_failures; /* at once, for a person who may just have applied the fix */
     void (*on_slow)(const char *awaited);
 };
 

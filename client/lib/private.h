@@ -3,7 +3,16 @@
 
 #include "client/lib/wait.h"
 #include "core/machine/view.h"
+#include "host/record.h"
+
+/* The process that asks. */
+struct asker {
+    struct view view;
+    char *library_path;
+    struct terms terms;
+    bool refresh;
+};
 
 /* The facts are already in the view's numbering. False, with `trouble`, if there are none. */
-bool private_facts(const struct view *view, bool refresh, struct wait *wait, struct facts *facts,
+bool private_facts(const struct asker *asker, struct wait *wait, struct facts *facts,
                    struct finding *trouble);

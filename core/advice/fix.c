@@ -94,6 +94,12 @@ static void mend_build(const struct question *question, const struct ruling *rul
                        struct finding *finding)
 {
     const struct view *view = question->view;
+    if (ruling->circumstance == JIT_IS_OLDER) {
+        FIX("put the libnvidia-ptxjitcompiler that came with this libcuda first on the library "
+            "path, or use a build with sm_%d",
+            question->gpu->arch);
+        return;
+    }
     if (torch_fix(question, ruling, finding))
         return;
     if (ruling->reason == REASON_JIT_DISABLED && view->jit_disabled_by)

@@ -110,7 +110,10 @@ static void say_no_image(const struct question *question, const struct ruling *r
         SAY(" A cubin fits, but %s makes the driver ignore it.", question->view->jit_forced_by);
         return;
     }
-    say_near_miss(question, finding);
+    if (ruling->circumstance == CUBIN_IS_MISLABELLED)
+        SAY(" The cubin that the driver picks holds code for another GPU than its label says.");
+    else
+        say_near_miss(question, finding);
     say_what_fits(question, finding);
     if (ruling->circumstance == DRIVER_PREDATES_GPU)
         SAY(" It is also newer than %s.", present_driver(question).text);
@@ -135,12 +138,19 @@ static void explain_failure(const struct question *question, const struct ruling
             driver.text);
     else if (ruling->reason == REASON_DRIVER_TOO_OLD)
         SAY("The build is from %s, which is too new for %s.", toolkit.text, driver.text);
+    else if (ruling->circumstance == JIT_IS_OLDER)
+        SAY("Only the %s PTX fits, and the PTX compiler here is older than %s: it called the "
+            "probe's own PTX too new (error %d).",
+            via.text, driver.text, CU_UNSUPPORTED_PTX_VERSION);
     else if (ruling->reason == REASON_PTX_TOO_NEW)
         SAY("Only the %s PTX fits, and PTX from %s is too new for %s.", via.text, toolkit.text,
             driver.text);
     else if (question->view->jit_disabled_by)
         SAY("Only the %s PTX fits, and %s forbids compiling it.", via.text,
             question->view->jit_disabled_by);
+    else if (question->driver->lacks_jit)
+        SAY("Only the %s PTX fits, and this process cannot find the driver's PTX compiler.",
+            via.text);
     else
         SAY("Only the %s PTX fits, and the driver cannot compile PTX (%s returned %d).", via.text,
             failure->call, failure->code);
@@ -174,7 +184,7 @@ static void explain_success(const struct question *question, const struct ruling
     else
         SAY("The driver compiles the build's %s PTX, so the first start is slow.", via.text);
 
-    if (question->gpu->state == GPU_BUSY)
+    if (question->gpu->state == GPU_BUSY && question->gpu->result_count == 0)
         SAY(" The GPU is busy, so this comes from NVIDIA's rules and not from a launch.");
     if (question->driver->cuda)
         return;
@@ -194,7 +204,9 @@ void explain_gpu(const struct gpu *gpu, struct finding *finding)
     } else if (gpu->state == GPU_PROHIBITED) {
         finding->reason = REASON_GPU_PROHIBITED;
         SAY("The GPU's compute mode is Prohibited, so no process may use it.");
-        FIX("sudo nvidia-smi -i %s -c DEFAULT", gpu->uuid);
+        FIX("sudo nvidia-smi -i ");
+        text_append_quoted(finding->fix, sizeof finding->fix, gpu->uuid);
+        FIX(" -c DEFAULT");
     } else if (!name_what_ran(gpu, words, sizeof words)) {
         SAY("It was busy (exclusive or nearly full), so nothing was launched; verdicts for it come "
             "from NVIDIA's rules.");
@@ -203,6 +215,8 @@ void explain_gpu(const struct gpu *gpu, struct finding *finding)
         failure_describe(&gpu->failure, words, sizeof words);
         if (gpu->failure.kind)
             SAY(" But %s.", words);
+        if (gpu->state == GPU_BUSY)
+            SAY(" It is busy now (exclusive or nearly full).");
     }
 }
 

@@ -17,9 +17,30 @@ int judge_driver_cuda(const struct question *question)
     return cuda ? cuda : arch_describe(question->gpu->arch).last_driver;
 }
 
+/* Our PTX has the oldest version that its target allows. Where that was too new, so is all PTX
+ * from that target's first toolkit on. */
+static int first_toolkit_too_new_for_jit(const struct gpu *gpu)
+{
+    int refused = CUDA_NO_LIMIT, compiled = 0;
+    if (!gpu->failure.kind)
+        return refused;
+    for (size_t i = 0; i < gpu->result_count; i++)
+        if (gpu->results[i].target.kind == PTX && gpu->results[i].state == TARGET_OK)
+            compiled = MAX(compiled, target_first_toolkit(gpu->results[i].target));
+    for (size_t i = 0; i < gpu->result_count; i++) {
+        int toolkit = target_first_toolkit(gpu->results[i].target);
+        if (gpu->results[i].state == TARGET_PTX_TOO_NEW && toolkit >= compiled)
+            refused = MIN(refused, toolkit);
+    }
+    return refused;
+}
+
 int judge_newest_toolkit(const struct question *question, enum image_kind kind)
 {
-    return rules_newest_toolkit(kind, judge_driver_cuda(question), question->driver->version);
+    int cuda = judge_driver_cuda(question);
+    if (kind == PTX)
+        cuda = MIN(cuda, first_toolkit_too_new_for_jit(question->gpu) - 1);
+    return rules_newest_toolkit(kind, cuda, question->driver->version);
 }
 
 static struct driver_need need_on_gpu(const struct question *question, enum image_kind kind)
@@ -84,15 +105,40 @@ static struct driver_need need_to_read(const struct question *question, struct t
                  : need_on_gpu(question, target.kind);
 }
 
+static int ptx_toolkit(const struct question *question, struct target target)
+{
+    const struct image *image = build_image(question->build, target);
+    return image ? image_oldest_toolkit(*image) : question->build->toolkit;
+}
+
+/* What the probe saw for this target. For one that it has no image of, trouble with the nearest
+ * that fits counts too, since the same compiler or loader would get it. */
+static enum target_state seen_for(const struct gpu *gpu, struct target target)
+{
+    enum target_state own = gpu_result(gpu, target), nearest = TARGET_UNTESTED;
+    for (size_t i = 0; own == TARGET_UNTESTED && i < gpu->result_count; i++) {
+        const struct target_result *result = &gpu->results[i];
+        bool fits = result->state == TARGET_OK || target_state_is_trouble(result->state);
+        if (fits && result->target.kind == target.kind &&
+            (!nearest || target_compare(result->target, target) < 0))
+            nearest = result->state;
+    }
+    return target_state_is_trouble(nearest) ? nearest : own;
+}
+
 /* The second question: can this driver load that image? */
 static struct ruling load_image(const struct question *question, struct ruling ruling)
 {
-    enum target_state seen = gpu_result(question->gpu, ruling.via);
+    enum target_state seen = seen_for(question->gpu, ruling.via);
     const struct image *image = build_image(question->build, ruling.via);
     struct driver_need to_read = need_to_read(question, ruling.via);
     ruling.need = rules_stricter_need(
         to_read, rules_compression_need(image ? image->compression : COMPRESSION_NONE));
 
+    if (image && image->true_arch &&
+        !rules_fit(target_make(CUBIN, image->true_arch, 0), question->gpu->arch,
+                   judge_driver_cuda(question)))
+        return ruling_overrule((struct ruling){0}, REASON_NO_KERNEL_IMAGE, CUBIN_IS_MISLABELLED);
     if (!driver_meets(question, ruling.need)) {
         bool runtime_starts = driver_meets(question, need_on_gpu(question, CUBIN));
         if (question->driver->may_be_newer)
@@ -103,10 +149,16 @@ static struct ruling load_image(const struct question *question, struct ruling r
         return ruling_overrule(ruling, is_ptx_alone ? REASON_PTX_TOO_NEW : REASON_DRIVER_TOO_OLD,
                                PLAINLY);
     }
-    if (ruling.via.kind == PTX && question->view->jit_disabled_by)
+    if (ruling.via.kind == PTX && (question->view->jit_disabled_by || question->driver->lacks_jit))
         return ruling_overrule(ruling, REASON_JIT_DISABLED, PLAINLY);
     if (seen == TARGET_JIT_DISABLED)
         ruling.reason = REASON_JIT_DISABLED;
+    if (seen == TARGET_PTX_TOO_NEW ||
+        (ruling.via.kind == PTX &&
+         ptx_toolkit(question, ruling.via) >= first_toolkit_too_new_for_jit(question->gpu))) {
+        ruling.reason = REASON_PTX_TOO_NEW;
+        ruling.circumstance = JIT_IS_OLDER;
+    }
     if (seen == TARGET_ERROR)
         return ruling_overrule(ruling, REASON_PROBE_FAILED, PLAINLY);
     return ruling;

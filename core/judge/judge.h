@@ -23,10 +23,12 @@ enum circumstance {
     DRIVER_PREDATES_GPU,
     DRIVER_DROPPED_GPU,
     CUBINS_ARE_IGNORED,
+    CUBIN_IS_MISLABELLED,
     DEPENDS_ON_JETPACK,
     DEPENDS_ON_KINDS,
     DRIVER_IS_UNLISTED,
     DRIVER_CANNOT_UNPACK,
+    JIT_IS_OLDER, /* than the driver, as a launch showed */
     HOLDS_NO_KERNELS,
     MAY_GO_UNUSED, /* the driver cannot load a file that the build might not need */
     ONLY_SIDE_FITS,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_note(struct report *report, const char *note)
+void report_add_note(struct report *report, const char *note)
 {
     for (size_t i = 0; i < report->note_count; i++)
         if (strcmp(report->notes[i], note) == 0)
@@ -23,7 +23,7 @@ static void note_unknown_arch(struct report *report, int arch)
         return;
     TEXT_SET(note, "cuprobe knows no GPU of compute capability %s, and went by the general rules.",
              arch_name(arch).text);
-    add_note(report, note);
+    report_add_note(report, note);
 }
 
 static const char *oldest_driver(const struct gpu *gpu, const struct ruling *ruling)
@@ -68,7 +68,7 @@ static void note_unusable(const struct question *question, struct decision decis
     } else if (aside.file != hearing->answer->file || !aside.file ||
                hearing->answer->ruling.circumstance != MAY_GO_UNUSED) {
         explain_as_note(question, &decision, &aside.finding, note, sizeof note);
-        add_note(hearing->report, note);
+        report_add_note(hearing->report, note);
     }
 }
 
@@ -84,7 +84,7 @@ static void answer_build(struct report *report, const struct question *question,
     answer_with(question, &decision, answer);
 
     explain_assumed_toolkit(question, &answer->ruling, note, sizeof note);
-    add_note(report, note);
+    report_add_note(report, note);
     if (reason_verdict(answer->ruling.reason) == VERDICT_RUNS ||
         answer->ruling.circumstance == MAY_GO_UNUSED)
         decide_unusable(question, note_unusable, &(struct hearing){report, answer});
@@ -131,16 +131,9 @@ void report_trouble(struct report *report, const struct inquiry *inquiry,
                              &report->finding);
 }
 
-bool report_answer(struct report *report, const struct inquiry *inquiry, const struct facts *facts,
-                   const struct view *view)
+static bool answer_gpus(struct report *report, const struct facts *facts, const struct view *view)
 {
-    if (facts->gpu_count == 0) {
-        struct finding trouble;
-        explain_no_gpu(&facts->driver, view, &trouble);
-        report_trouble(report, inquiry, &trouble);
-        return true;
-    }
-    *report = (struct report){.inquiry = *inquiry};
+    const struct inquiry *inquiry = &report->inquiry;
     report->gpus = malloc(facts->gpu_count * sizeof *report->gpus);
     if (!report->gpus)
         return false;
@@ -159,6 +152,33 @@ bool report_answer(struct report *report, const struct inquiry *inquiry, const s
         for (size_t i = 0; !build->contents && i < build->targets.count; i++)
             note_unknown_arch(report, build->targets.items[i].arch);
     return true;
+}
+
+bool report_answer(struct report *report, const struct inquiry *inquiry, const struct facts *facts,
+                   const struct view *view)
+{
+    *report = (struct report){.inquiry = *inquiry};
+    if (facts->gpu_count == 0) {
+        struct finding trouble;
+        explain_no_gpu(&facts->driver, view, &trouble);
+        report_trouble(report, inquiry, &trouble);
+    }
+    TEXT_SET(report->probed_at, "%s", facts->probed_at);
+    report->age_s = facts->age_s;
+    return facts->gpu_count == 0 || answer_gpus(report, facts, view);
+}
+
+static void date_fault(struct finding *finding, int64_t age_s)
+{
+    if (age_s > 0 && reason_is_machines(finding->reason))
+        TEXT_APPEND(finding->message, " That was %s ago.", text_duration(age_s).text);
+}
+
+void report_date_faults(struct report *report)
+{
+    date_fault(&report->finding, report->age_s);
+    for (size_t i = 0; i < report->gpu_count; i++)
+        date_fault(&report->gpus[i].finding, report->age_s);
 }
 
 bool report_make(struct report *report, const struct build *build, const struct facts *facts,

@@ -44,6 +44,8 @@ struct report {
     struct inquiry inquiry;
     struct finding finding;
     enum reason machine_fault; /* why there are no GPUs, if there are none */
+    char probed_at[24];        /* as in the facts; empty without any */
+    int64_t age_s;
     size_t gpu_count;
     struct gpu_report *gpus;
     size_t note_count;
@@ -57,6 +59,12 @@ bool report_answer(struct report *report, const struct inquiry *inquiry, const s
 /* The same for a single build. */
 bool report_make(struct report *report, const struct build *build, const struct facts *facts,
                  const struct view *view, bool any);
+
+/* Adds a note, unless it is empty or there already. */
+void report_add_note(struct report *report, const char *note);
+
+/* Has each fault of the machine say how long ago it was seen, since it may be mended by now. */
+void report_date_faults(struct report *report);
 
 /* For a machine that has no GPU to judge for, because of `trouble`. */
 void report_trouble(struct report *report, const struct inquiry *inquiry,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 const char *const driver_state_names[] = {
     [DRIVER_OK] = "ok", [DRIVER_MISSING] = "missing", [DRIVER_BROKEN] = "broken"};
@@ -14,6 +15,7 @@ const char *const target_state_names[] = {
     [TARGET_OK] = "ok",
     [TARGET_NO_KERNEL_IMAGE] = "no-kernel-image",
     [TARGET_JIT_DISABLED] = "jit-disabled",
+    [TARGET_PTX_TOO_NEW] = "ptx-too-new",
     [TARGET_ERROR] = "error",
 };
 
@@ -74,12 +76,33 @@ bool facts_add_kinds(struct facts *kinds, const struct facts *machine)
     return true;
 }
 
+int64_t facts_probed_time(const struct facts *facts)
+{
+    struct tm probed = {0};
+    return strptime(facts->probed_at, TIMESTAMP, &probed) ? timegm(&probed) : -1;
+}
+
 const struct gpu *facts_find_gpu(const struct facts *facts, const char *uuid)
 {
     for (size_t i = 0; i < facts->gpu_count; i++)
         if (strcmp(facts->gpus[i].uuid, uuid) == 0)
             return &facts->gpus[i];
     return NULL;
+}
+
+void facts_change_jit(struct facts *facts, const char *jit_id)
+{
+    TEXT_SET(facts->driver.jit_id, "%s", jit_id);
+    facts->driver.release.lacks_jit = !jit_id[0];
+    for (struct gpu *gpu = facts->gpus; gpu < facts->gpus + facts->gpu_count; gpu++) {
+        struct target at_fault;
+        if (gpu->state != GPU_FAILED && target_from_name(gpu->failure.detail, &at_fault) &&
+            at_fault.kind == PTX)
+            gpu->failure = (struct failure){0};
+        for (size_t i = 0; i < gpu->result_count; i++)
+            if (gpu->results[i].target.kind == PTX)
+                gpu->results[i].state = TARGET_UNTESTED;
+    }
 }
 
 bool facts_are_settled(const struct facts *facts)
@@ -96,6 +119,13 @@ bool gpu_is_settled(const struct gpu *gpu)
 {
     bool may_pass = gpu->failure.kind && !failure_is_refusal(gpu->failure.code);
     return gpu->state == GPU_BUSY || (gpu->state == GPU_OK && !may_pass);
+}
+
+void gpu_fail(struct gpu *gpu, struct failure failure)
+{
+    gpu->state = GPU_FAILED;
+    gpu->failure = failure;
+    gpu->result_count = 0;
 }
 
 bool gpu_is_mig(const struct gpu *gpu)

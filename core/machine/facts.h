@@ -24,15 +24,23 @@ enum target_state {
     TARGET_OK,
     TARGET_NO_KERNEL_IMAGE,
     TARGET_JIT_DISABLED,
+    TARGET_PTX_TOO_NEW, /* the compiler is older than the libcuda beside it */
     TARGET_ERROR,
 };
 
 extern const char *const target_state_names[TARGET_ERROR + 1];
 
+/* Whether the image fits, and still did not run. */
+static inline bool target_state_is_trouble(enum target_state state)
+{
+    return state >= TARGET_JIT_DISABLED;
+}
+
 /* Which driver it is. All zero stands for any that is new enough. */
 struct release {
     int cuda;
     bool may_be_newer; /* `cuda` is only a floor: the version is newer than our table */
+    bool lacks_jit;    /* known without a launch */
     char version[32];  /* empty if not known */
 };
 
@@ -41,6 +49,7 @@ struct driver {
     struct release release;
     char library[512];   /* for people; cleaned, so not a path to open */
     char library_id[64]; /* equal wherever the same libcuda file is found */
+    char jit_id[64];     /* likewise for its PTX compiler; empty if none is found */
     struct failure failure;
 };
 
@@ -56,6 +65,7 @@ struct gpu {
     char uuid[48]; /* empty for an imagined GPU */
     char pci[24];
     char name[128];
+    char brand[16];            /* as NVIDIA_REQUIRE_CUDA spells it; empty without NVML */
     struct release own_driver; /* an imagined GPU may come with one */
     enum gpu_state state;
     struct failure failure;
@@ -67,7 +77,10 @@ struct gpu {
 struct facts {
     char host[72];
     char platform[24];
-    char probed_at[24];
+    char probed_at[24];  /* empty for imagined GPUs */
+    int64_t age_s;       /* since then */
+    bool is_partial;     /* the machine has, or may have, GPUs that are not here */
+    char mig_access[24]; /* equal for processes that may use the same MIG instances */
     struct driver driver;
     size_t gpu_count;
     struct gpu *gpus;
@@ -83,11 +96,22 @@ struct gpu *facts_add_gpu(struct facts *facts);
  * not change what to build for it. False if one has no arch, or there are too many. */
 bool facts_add_kinds(struct facts *kinds, const struct facts *machine);
 
+#define TIMESTAMP "%Y-%m-%dT%H:%M:%SZ"
+
+/* `probed_at` in seconds since 1970; -1 if it is not a TIMESTAMP. */
+int64_t facts_probed_time(const struct facts *facts);
+
 const struct gpu *facts_find_gpu(const struct facts *facts, const char *uuid);
+
+/* For a process that has another PTX compiler than the probe had, or none. */
+void facts_change_jit(struct facts *facts, const char *jit_id);
 
 /* Whether asking again could not give more: nothing failed that might pass. */
 bool facts_are_settled(const struct facts *facts);
 bool gpu_is_settled(const struct gpu *gpu);
+
+/* Drops its results, which a GPU that has failed cannot be trusted with. */
+void gpu_fail(struct gpu *gpu, struct failure failure);
 
 bool gpu_is_mig(const struct gpu *gpu);
 

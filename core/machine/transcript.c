@@ -17,35 +17,15 @@ static int take_number(char **line)
     return *field ? -1 : number;
 }
 
-static struct gpu *probed_gpu(struct transcript *transcript)
+static void fail_driver(struct facts *facts, struct failure failure)
 {
-    return transcript->listed && transcript->facts.gpu_count == 1 ? transcript->facts.gpus : NULL;
-}
-
-static bool is_lack_of_room(const struct failure *failure)
-{
-    return failure->kind == FAILURE_CALL &&
-           (failure->code == CU_OUT_OF_MEMORY || failure->code == CU_DEVICE_UNAVAILABLE);
-}
-
-static void end_in_failure(struct transcript *transcript, struct failure failure)
-{
-    struct driver *driver = &transcript->facts.driver;
-    struct gpu *gpu = probed_gpu(transcript);
-    transcript->ended = true;
-    transcript->failure = failure;
-
-    if (gpu) {
-        gpu->state = gpu->state == GPU_OK && is_lack_of_room(&failure) ? GPU_BUSY : GPU_FAILED;
-        gpu->failure = failure;
-        gpu->result_count = 0;
-    } else if (!transcript->listed) {
-        bool found_no_gpu = failure.kind == FAILURE_CALL &&
-                            (failure.code == CU_NO_DEVICE || failure.code == CU_INVALID_DEVICE);
-        driver->state = found_no_gpu ? DRIVER_OK : DRIVER_BROKEN;
-        driver->failure = failure;
-        transcript->facts.gpu_count = 0;
-    }
+    bool found_no_gpu =
+        failure.kind == FAILURE_CALL &&
+        (failure.code == CU_NO_DEVICE ||
+         (failure.code == CU_INVALID_DEVICE && !(failure.clues & CLUE(CLUE_NO_GPUS_CHOSEN))));
+    facts->driver.state = found_no_gpu ? DRIVER_OK : DRIVER_BROKEN;
+    facts->driver.failure = failure;
+    facts->gpu_count = 0;
 }
 
 static bool read_cuda(struct release *driver, char *line)
@@ -57,10 +37,21 @@ static bool read_cuda(struct release *driver, char *line)
     return true;
 }
 
-static bool read_gpu(struct transcript *transcript, char *line)
+/* Reads "MINOR NODE USE". */
+static bool take_state(struct gpu *gpu, char **line)
 {
     static const char *const uses[] = {
         [GPU_OK] = "free", [GPU_BUSY] = "busy", [GPU_PROHIBITED] = "prohibited"};
+    gpu->minor = take_number(line);
+    gpu->has_node = strcmp(take_field(line), "node") == 0 && gpu->minor >= 0;
+    int use = text_find(uses, COUNT(uses), take_field(line));
+    if (use >= 0 && gpu->state != GPU_FAILED)
+        gpu->state = (enum gpu_state)use;
+    return use >= 0;
+}
+
+static bool read_gpu(struct transcript *transcript, char *line)
+{
     struct gpu *gpu = transcript->listed ? NULL : facts_add_gpu(&transcript->facts);
     if (!gpu)
         return false;
@@ -70,53 +61,73 @@ static bool read_gpu(struct transcript *transcript, char *line)
     int arch = arch_take(&cc);
     gpu->arch = MAX(arch, 0);
     TEXT_CLEAN(gpu->pci, take_field(&line));
-    gpu->minor = take_number(&line);
-    gpu->has_node = strcmp(take_field(&line), "node") == 0 && gpu->minor >= 0;
-    int use = text_find(uses, COUNT(uses), take_field(&line));
-    gpu->state = (enum gpu_state)use;
+    bool has_state = take_state(gpu, &line);
     TEXT_CLEAN(gpu->name, line ? line : "");
-    if (!gpu->arch) {
-        gpu->state = GPU_FAILED;
-        gpu->failure = failure_make(FAILURE_OTHER, "listing", 0, "it has no compute capability");
-    }
-    return gpu->uuid[0] && use >= 0;
+    if (!gpu->arch)
+        gpu_fail(gpu, failure_make(FAILURE_OTHER, "listing", 0, "it has no compute capability"));
+    return gpu->uuid[0] && has_state;
+}
+
+static bool read_visit(struct transcript *transcript, char *line)
+{
+    int index = take_number(&line);
+    if (!transcript->listed || index < (int)transcript->visited ||
+        index >= (int)transcript->facts.gpu_count)
+        return false;
+    transcript->gpu = &transcript->facts.gpus[index];
+    transcript->visited = (size_t)index + 1;
+    transcript->has_left = false;
+    return true;
+}
+
+static bool read_state(struct gpu *gpu, char *line)
+{
+    if (!gpu || !take_state(gpu, &line) || !line)
+        return false;
+    TEXT_CLEAN(gpu->brand, strcmp(line, "-") == 0 ? "" : line);
+    return true;
 }
 
 static bool read_lost(struct transcript *transcript, char *line)
 {
+    struct facts *facts = &transcript->facts;
     const char *call = take_field(&line);
     int code = take_number(&line);
-    if (transcript->listed || transcript->facts.gpu_count == 0 || code <= 0)
+    bool is_listing = !transcript->listed && facts->gpu_count > 0;
+    struct gpu *gpu = is_listing ? &facts->gpus[facts->gpu_count - 1] : transcript->gpu;
+    if (!gpu || code <= 0)
         return false;
-    struct gpu *gpu = &transcript->facts.gpus[transcript->facts.gpu_count - 1];
-    gpu->state = GPU_FAILED;
-    gpu->failure = failure_make(FAILURE_CALL, call, code, "");
+    gpu_fail(gpu, failure_make(FAILURE_CALL, call, code, ""));
     return true;
 }
 
 /* Only 209 says "wrong arch" for certain. Drivers use the vaguer codes for that too, but also for
  * an image that is newer than they are. */
-static enum target_state classify(struct target target, int code, int arch, int driver_cuda)
+static enum target_state classify(struct target target, int code, int arch,
+                                  const struct release *driver)
 {
     if (code == CU_NO_BINARY_FOR_GPU)
         return TARGET_NO_KERNEL_IMAGE;
-    if (code == CU_UNSUPPORTED_PTX_VERSION || target_first_toolkit(target) > driver_cuda)
-        return TARGET_UNTESTED;
-    if (!rules_fit(target, arch, driver_cuda))
-        return failure_is_refusal(code) ? TARGET_NO_KERNEL_IMAGE : TARGET_UNTESTED;
+    if (!rules_fit(target, arch, driver->cuda))
+        return failure_is_refusal(code) && target_first_toolkit(target) <= driver->cuda
+                   ? TARGET_NO_KERNEL_IMAGE
+                   : TARGET_UNTESTED;
     if (code == CU_JIT_COMPILER_NOT_FOUND || code == CU_JIT_COMPILATION_DISABLED)
         return TARGET_JIT_DISABLED;
-    bool cubin_is_newer = target.kind == CUBIN && driver_cuda < OLDEST_PROBE_TOOLKIT;
-    return cubin_is_newer ? TARGET_UNTESTED : TARGET_ERROR;
+    if (target.kind == PTX)
+        return code == CU_UNSUPPORTED_PTX_VERSION ? TARGET_PTX_TOO_NEW : TARGET_ERROR;
+
+    /* The first drivers for CUDA 11.0 load no cubin from a later 11.x, as ours are. */
+    bool may_be_too_new = driver->cuda == CUDA(11, 0) && failure_is_refusal(code);
+    return may_be_too_new ? TARGET_UNTESTED : TARGET_ERROR;
 }
 
 static bool read_result(struct transcript *transcript, const char *kind, char *line)
 {
-    struct gpu *gpu = probed_gpu(transcript);
+    struct gpu *gpu = transcript->gpu;
     struct target target;
-    if (!gpu || !target_from_name(take_field(&line), &target))
+    if (!gpu || transcript->has_left || !target_from_name(take_field(&line), &target))
         return false;
-    transcript->launched = true;
     if (strcmp(kind, "refused") != 0)
         return gpu_add_result(gpu, target, strcmp(kind, "ran") == 0 ? TARGET_OK : TARGET_UNTESTED);
 
@@ -124,29 +135,28 @@ static bool read_result(struct transcript *transcript, const char *kind, char *l
     int code = take_number(&line);
     if (code <= 0)
         return false;
-    enum target_state state =
-        classify(target, code, gpu->arch, transcript->facts.driver.release.cuda);
-    if ((state == TARGET_ERROR || state == TARGET_JIT_DISABLED) && !gpu->failure.kind)
+    enum target_state state = classify(target, code, gpu->arch, &transcript->facts.driver.release);
+    if (target_state_is_trouble(state) && !gpu->failure.kind)
         gpu->failure = failure_make(FAILURE_CALL, call, code, target_name(target).text);
     return gpu_add_result(gpu, target, state);
 }
 
 /* A refusal means something only beside an image that ran. */
-static void apply_controls(struct transcript *transcript, struct gpu *gpu)
+static void apply_controls(struct gpu *gpu, int driver_cuda)
 {
     if (gpu_ran_any(gpu, PTX))
         return;
     if (!gpu_ran_any(gpu, CUBIN)) {
         struct failure none_ran = failure_make(FAILURE_OTHER, "cuModuleLoadData", 0,
                                                "the driver refused every image, even plain PTX");
-        end_in_failure(transcript, gpu->failure.kind ? gpu->failure : none_ran);
+        gpu_fail(gpu, gpu->failure.kind ? gpu->failure : none_ran);
         return;
     }
     /* Without its compiler, a driver may say that no PTX is for this GPU. */
     for (size_t i = 0; i < gpu->result_count; i++) {
         struct target_result *result = &gpu->results[i];
         if (result->target.kind != PTX || result->state != TARGET_NO_KERNEL_IMAGE ||
-            !rules_fit(result->target, gpu->arch, transcript->facts.driver.release.cuda))
+            !rules_fit(result->target, gpu->arch, driver_cuda))
             continue;
         result->state = TARGET_JIT_DISABLED;
         if (!gpu->failure.kind)
@@ -155,30 +165,50 @@ static void apply_controls(struct transcript *transcript, struct gpu *gpu)
     }
 }
 
-static void end_whole(struct transcript *transcript)
+static bool leave_gpu(struct transcript *transcript)
 {
-    transcript->ended = true;
-    if (transcript->launched)
-        apply_controls(transcript, probed_gpu(transcript));
+    if (!transcript->gpu || transcript->has_left)
+        return false;
+    apply_controls(transcript->gpu, transcript->facts.driver.release.cuda);
+    return transcript->has_left = true;
 }
 
 void transcript_fail(struct transcript *transcript, struct failure failure)
 {
     if (transcript->ended)
         return;
-    if (transcript->launched && strcmp(transcript->step, LAST_STEP) == 0)
-        end_whole(transcript);
-    else
-        end_in_failure(transcript, failure);
+    transcript->ended = true;
+    transcript->failure = failure;
+    if (!transcript->listed)
+        fail_driver(&transcript->facts, failure);
+    else if (strcmp(transcript->step, LAST_STEP) == 0)
+        leave_gpu(transcript);
+    else if (transcript->gpu && !transcript->has_left)
+        gpu_fail(transcript->gpu, failure);
+}
+
+void transcript_add_clues(struct transcript *transcript, unsigned clues)
+{
+    transcript->failure.clues |= clues;
+    if (!transcript->listed)
+        fail_driver(&transcript->facts, transcript->failure);
+    else if (transcript->gpu && transcript->gpu->state == GPU_FAILED)
+        transcript->gpu->failure.clues |= clues;
+}
+
+static bool read_clue(struct transcript *transcript, char *line)
+{
+    int clue = text_find(clue_names, COUNT(clue_names), take_field(&line));
+    if (clue >= 0)
+        transcript_add_clues(transcript, CLUE(clue));
+    return clue >= 0;
 }
 
 static bool read_ending(struct transcript *transcript, const char *kind, char *line)
 {
     struct failure failure;
-    if (strcmp(kind, "done") == 0 && transcript->listed) {
-        end_whole(transcript);
-        return true;
-    }
+    if (strcmp(kind, "done") == 0 && transcript->listed)
+        return transcript->ended = true;
     if (strcmp(kind, "error") == 0) {
         const char *call = take_field(&line);
         int code = take_number(&line);
@@ -205,7 +235,10 @@ static bool read_line(struct transcript *transcript, char *line)
 {
     struct driver *driver = &transcript->facts.driver;
     const char *kind = take_field(&line);
+    transcript->is_asking = false;
 
+    if (transcript->ended)
+        return strcmp(kind, "clue") == 0 && read_clue(transcript, line);
     if (strcmp(kind, "step") == 0 && line)
         TEXT_CLEAN(transcript->step, line);
     else if (strcmp(kind, "library") == 0 && line)
@@ -214,16 +247,24 @@ static bool read_line(struct transcript *transcript, char *line)
         TEXT_CLEAN(driver->release.version, line);
     else if (strcmp(kind, "cuda") == 0)
         return read_cuda(&driver->release, line);
-    else if (strcmp(kind, "listed") == 0)
-        return transcript->listed = driver->release.cuda > 0;
-    else if (strcmp(kind, "peers") == 0 && line)
-        transcript->peers = strcmp(line, "ok") == 0 ? PEER_OK : PEER_UNSUPPORTED;
-    else if (strcmp(kind, "lost") == 0)
-        return read_lost(transcript, line);
     else if (strcmp(kind, "gpu") == 0)
         return read_gpu(transcript, line);
+    else if (strcmp(kind, "lost") == 0)
+        return read_lost(transcript, line);
+    else if (strcmp(kind, "listed") == 0)
+        return transcript->listed = driver->release.cuda > 0;
+    else if (strcmp(kind, "at") == 0)
+        return read_visit(transcript, line);
+    else if (strcmp(kind, "state") == 0)
+        return read_state(transcript->gpu, line);
+    else if (strcmp(kind, "ask") == 0)
+        return transcript->is_asking = transcript->gpu != NULL;
     else if (!strcmp(kind, "ran") || !strcmp(kind, "skipped") || !strcmp(kind, "refused"))
         return read_result(transcript, kind, line);
+    else if (strcmp(kind, "left") == 0)
+        return leave_gpu(transcript);
+    else if (strcmp(kind, "peers") == 0 && line)
+        transcript->peers = strcmp(line, "ok") == 0 ? PEER_OK : PEER_UNSUPPORTED;
     else
         return read_ending(transcript, kind, line);
     return true;
@@ -231,7 +272,7 @@ static bool read_line(struct transcript *transcript, char *line)
 
 bool transcript_read_line(struct transcript *transcript, char *line)
 {
-    if (!transcript->ended && read_line(transcript, line))
+    if (read_line(transcript, line))
         return true;
     transcript_fail(transcript, failure_make(FAILURE_OTHER, transcript->step, 0,
                                              "its output made no sense, or named too many GPUs"));

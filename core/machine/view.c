@@ -14,9 +14,13 @@ enum {
     UNLISTED_DEVICE = -2
 };
 
+/* The instances of one GPU keep their order. */
 static int compare_pci(const void *a, const void *b)
 {
-    return strcmp((*(const struct gpu *const *)a)->pci, (*(const struct gpu *const *)b)->pci);
+    const struct gpu *first = *(const struct gpu *const *)a,
+                     *second = *(const struct gpu *const *)b;
+    int order = strcmp(first->pci, second->pci);
+    return order ? order : (first > second) - (first < second);
 }
 
 /* Whether the view may use a node that belongs to none of these GPUs. */
@@ -94,6 +98,16 @@ static enum coverage choose(const char *list, const struct numbering *all, struc
     return COVERAGE_EXACT;
 }
 
+/* The instances of one GPU share its /dev/nvidiaN, so that node does not say whose they are. With
+ * one instance and no sign of others, there is nothing to mix up. */
+static bool knows_instances(const struct view *view, const struct facts *facts, size_t instances)
+{
+    if (view->visible_devices && (!view->visible_devices[0] || is_uuid(view->visible_devices)))
+        return true;
+    return strcmp(view->mig_access, facts->mig_access) == 0 &&
+           (view->mig_access[0] || instances == 1);
+}
+
 static enum coverage number_gpus(const struct view *view, const struct facts *facts,
                                  struct numbering *seen)
 {
@@ -103,20 +117,28 @@ static enum coverage number_gpus(const struct view *view, const struct facts *fa
         return COVERAGE_NONE;
 
     struct numbering all = {0};
+    size_t instances = 0;
     bool in_doubt = view->is_denied_jetson;
     for (size_t i = 0; i < facts->gpu_count; i++) {
         const struct gpu *gpu = &facts->gpus[i];
-        if (is_reachable(view, gpu))
+        if (is_reachable(view, gpu)) {
             all.gpus[all.count++] = gpu;
+            instances += gpu_is_mig(gpu);
+        }
         /* Which MIG instances a process gets, and which GPUs beside them, is up to the driver. */
         in_doubt |= gpu_is_mig(gpu) || (gpu->has_node && view->lacks_shared_node);
     }
+    if (instances > 0 && !knows_instances(view, facts, instances))
+        return COVERAGE_NONE;
     if (by_pci)
         qsort(all.gpus, all.count, sizeof(struct gpu *), compare_pci);
 
     *seen = all;
     enum coverage coverage =
         view->visible_devices ? choose(view->visible_devices, &all, seen) : COVERAGE_EXACT;
+    /* The name of a GPU in MIG mode stands for one of its instances. */
+    if (coverage == COVERAGE_LIKELY && instances > 0)
+        return COVERAGE_NONE;
     return coverage == COVERAGE_EXACT && in_doubt ? COVERAGE_LIKELY : coverage;
 }
 
@@ -134,6 +156,7 @@ enum coverage view_apply(const struct view *view, struct facts *facts)
         gpus[i] = *seen.gpus[i];
     free(facts->gpus);
     facts->gpus = gpus;
+    facts->is_partial |= seen.count < facts->gpu_count;
     facts->gpu_count = seen.count;
     return coverage;
 }

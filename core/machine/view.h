@@ -14,7 +14,9 @@ struct view {
     const char *jit_disabled_by; /* likewise */
     bool may_use_node[MAX_MINORS];
     bool lacks_shared_node; /* /dev/nvidiactl or /dev/nvidia-uvm, which every GPU needs */
-    bool is_denied_jetson;  /* /dev/nvmap is there, but not for this user */
+    bool is_denied_jetson;  /* a Jetson's nodes are there, but not all for this user */
+    bool is_denied_a_gpu;   /* some /dev/nvidiaN is there, but not for this process */
+    char mig_access[24];    /* as in struct facts; empty if it has no MIG instance's nodes */
 };
 
 /* How well facts from outside a view speak for it. */

@@ -45,6 +45,7 @@ bool code_add(struct code *code, struct image image)
         struct image *present = &code->images[at - 1];
         present->compression = MAX(present->compression, image.compression);
         present->version = MAX(present->version, image.version);
+        present->true_arch = present->true_arch ? present->true_arch : image.true_arch;
         return true;
     }
     if (code->image_count == MAX_TARGETS)
@@ -52,6 +53,14 @@ bool code_add(struct code *code, struct image image)
     memmove(&code->images[at + 1], &code->images[at], (code->image_count++ - at) * sizeof image);
     code->images[at] = image;
     return true;
+}
+
+const struct image *code_find(const struct code *code, struct target target)
+{
+    for (size_t i = 0; i < code->image_count; i++)
+        if (target_compare(code->images[i].target, target) == 0)
+            return &code->images[i];
+    return NULL;
 }
 
 struct word code_toolkit_name(const struct code *code)

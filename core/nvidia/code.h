@@ -14,6 +14,7 @@ struct image {
     struct target target;
     uint8_t compression; /* enum compression */
     uint16_t version;    /* of the PTX (84 for 8.4), or of the cubin's format (17 or 18) */
+    uint16_t true_arch;  /* where the code is for another arch than its label says; else 0 */
 };
 
 /* The images that some modules have in common. */
@@ -34,6 +35,9 @@ int image_oldest_toolkit(struct image image);
 /* Adds an image to a set with room for MAX_TARGETS. Where its target is there already, the one
  * that asks more of a driver stays. False if the set is full. */
 bool code_add(struct code *code, struct image image);
+
+/* NULL if it has no image for that target. */
+const struct image *code_find(const struct code *code, struct target target);
 
 /* "12.4", or "12" where only the major version is known; empty where nothing is. */
 struct word code_toolkit_name(const struct code *code);

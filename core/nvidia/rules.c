@@ -29,6 +29,8 @@ static bool cubin_may_cross(int built_for, int arch, int driver_cuda)
 
 bool rules_fit(struct target image, int arch, int driver_cuda)
 {
+    if (image.suffix && !target_may_exist(image))
+        return false;
     if (image.arch == arch)
         return true;
     if (image.kind == PTX && !image.suffix)

@@ -129,6 +129,35 @@ int text_to_milliseconds(const char *seconds)
     return whole >= 0 && !*seconds ? milliseconds : 0;
 }
 
+struct word text_duration(int64_t seconds)
+{
+    static const struct {
+        int seconds;
+        const char *name;
+    } units[] = {{24 * 60 * 60, "day"}, {60 * 60, "hour"}, {60, "minute"}, {1, "second"}};
+    size_t unit = 0;
+    while (units[unit].seconds > 1 && seconds < 2 * units[unit].seconds)
+        unit++;
+    struct word words;
+    intmax_t count = seconds / units[unit].seconds;
+    TEXT_SET(words.text, "%jd %s%s", count, units[unit].name, count == 1 ? "" : "s");
+    return words;
+}
+
+void text_append_quoted(char *to, size_t size, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789+,-./:=@_";
+    if (word[0] && !word[strspn(word, plain)]) {
+        text_append(to, size, "%s", word);
+        return;
+    }
+    text_append(to, size, "'");
+    for (; *word; word++)
+        text_append(to, size, *word == '\'' ? "'\\''" : "%c", *word);
+    text_append(to, size, "'");
+}
+
 int text_find(const char *const *names, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)

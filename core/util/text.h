@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
@@ -35,6 +36,12 @@ int text_take_number(const char **text);
 
 /* Reads a time limit in seconds, such as "30" or "0.5", in any locale; 0 if it is not one. */
 int text_to_milliseconds(const char *seconds);
+
+/* "40 seconds", "3 hours" */
+struct word text_duration(int64_t seconds);
+
+/* Appends `word` so that a shell reads it as one word, and as nothing but text. */
+void text_append_quoted(char *to, size_t size, const char *word);
 
 /* The place of `name` in `names`, or -1. */
 int text_find(const char *const *names, size_t count, const char *name);

@@ -23,9 +23,10 @@ json_t *refusal_to_json(const char *code, const char *message)
 
 bool refusal_from_json(json_t *json, struct refusal *refusal)
 {
-    const char *code, *message;
-    if (json_unpack(json, "{ss ss}", "error", &code, "message", &message) != 0)
+    const char *code, *message, *fix = "";
+    if (json_unpack(json, "{ss ss s?s}", "error", &code, "message", &message, "fix", &fix) != 0)
         return false;
+    TEXT_CLEAN(refusal->fix, fix);
     TEXT_CLEAN(refusal->code, code);
     TEXT_CLEAN(refusal->message, message);
     return true;
@@ -57,4 +58,10 @@ json_t *gpu_identity_to_json(const struct gpu *gpu, size_t index)
     return json_pack("{si so so so}", "index", (int)index, "uuid", json_text_or_null(gpu->uuid),
                      "name", json_text_or_null(gpu->name), "cc",
                      json_text_or_null(gpu->arch ? arch_name(gpu->arch).text : NULL));
+}
+
+json_t *age_to_json(const char *probed_at, int64_t age_s)
+{
+    return json_pack("{so so}", "probed_at", json_text_or_null(probed_at), "age_seconds",
+                     probed_at[0] ? json_integer(age_s) : json_null());
 }

@@ -9,10 +9,11 @@
 /* Takes `value`, and returns it as one line, newline included, for the caller to free. */
 char *json_into_line(json_t *value);
 
-/* {"error": code, "message": message} */
+/* {"error": code, "message": message}, and from cuprobed --once a "fix" too */
 struct refusal {
     char code[32];
-    char message[256];
+    char message[384];
+    char fix[256];
 };
 
 json_t *refusal_to_json(const char *code, const char *message);
@@ -29,3 +30,7 @@ json_t *json_merge(json_t *object, json_t *fields);
 
 /* The fields that name a GPU in every form. */
 json_t *gpu_identity_to_json(const struct gpu *gpu, size_t index);
+
+/* The fields that say how old the facts are; null where `probed_at` is empty. They come last in a
+ * status and in a check, so that the daemon can bring a finished line up to date. */
+json_t *age_to_json(const char *probed_at, int64_t age_s);

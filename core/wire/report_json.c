@@ -71,6 +71,7 @@ json_t *report_to_json(const struct report *report)
 
     json_t *json = json_pack("{si}", "schema", JSON_SCHEMA);
     json = json_merge(json, finding_to_json(&report->finding));
-    return json_merge(json,
-                      json_pack("{so so so}", "notes", notes, "builds", builds, "gpus", gpus));
+    json =
+        json_merge(json, json_pack("{so so so}", "notes", notes, "builds", builds, "gpus", gpus));
+    return json_merge(json, age_to_json(report->probed_at, report->age_s));
 }

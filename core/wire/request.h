@@ -6,12 +6,14 @@
 enum request_kind {
     REQUEST_STATUS,
     REQUEST_CHECK,
+    REQUEST_RETRY,
     REQUEST_REFRESH
 };
 
 struct request {
     enum request_kind kind;
     struct build build; /* for a check */
+    bool any;           /* likewise */
 };
 
 /* `line` has `length` bytes and then a NUL. It is normalised in place. */

@@ -23,8 +23,16 @@ static struct failure failure_from_json(json_t *json)
     if (!json_is_object(json))
         return (struct failure){0};
     int kind = text_find(failure_kind_names, COUNT(failure_kind_names), text_at(json, "kind"));
-    return failure_make(kind > 0 ? (enum failure_kind)kind : FAILURE_OTHER, text_at(json, "call"),
-                        number_at(json, "code", 0), text_at(json, "detail"));
+    struct failure failure =
+        failure_make(kind > 0 ? (enum failure_kind)kind : FAILURE_OTHER, text_at(json, "call"),
+                     number_at(json, "code", 0), text_at(json, "detail"));
+    json_t *clues = json_object_get(json, "clues");
+    for (size_t i = 0; i < json_array_size(clues); i++) {
+        const char *name = json_string_value(json_array_get(clues, i));
+        int clue = name ? text_find(clue_names, COUNT(clue_names), name) : -1;
+        failure.clues |= clue >= 0 ? CLUE(clue) : 0;
+    }
+    return failure;
 }
 
 static bool driver_from_json(json_t *json, struct driver *driver)
@@ -37,6 +45,7 @@ static bool driver_from_json(json_t *json, struct driver *driver)
     TEXT_CLEAN(driver->release.version, text_at(json, "version"));
     TEXT_CLEAN(driver->library, text_at(json, "library"));
     TEXT_CLEAN(driver->library_id, text_at(json, "library_id"));
+    TEXT_CLEAN(driver->jit_id, text_at(json, "jit_id"));
     return state >= 0 && !*cuda;
 }
 
@@ -64,9 +73,14 @@ static bool gpu_from_json(json_t *json, struct outline *outline, struct gpu *gpu
     gpu->failure = failure_from_json(json_object_get(json, "error"));
     TEXT_CLEAN(gpu->uuid, text_at(json, "uuid"));
     TEXT_CLEAN(gpu->name, text_at(json, "name"));
+    TEXT_CLEAN(gpu->brand, text_at(json, "brand"));
     TEXT_CLEAN(gpu->pci, text_at(json, "pci"));
+    bool has_targets = read_targets(outline_object(outline, json_object_get(json, "targets")), gpu);
+    /* Release 0.1.0 saved a GPU that had refused a context as busy. */
+    if (gpu->state == GPU_BUSY && gpu->failure.kind && gpu->result_count == 0)
+        gpu->state = GPU_FAILED;
     return state >= 0 && (gpu->arch > 0 || state == GPU_FAILED) && !*cc && gpu->uuid[0] &&
-           read_targets(outline_object(outline, json_object_get(json, "targets")), gpu);
+           has_targets;
 }
 
 static bool facts_from_json(json_t *json, struct outline *outline, struct facts *facts)
@@ -76,6 +90,9 @@ static bool facts_from_json(json_t *json, struct outline *outline, struct facts 
     TEXT_CLEAN(facts->host, text_at(json, "host"));
     TEXT_CLEAN(facts->platform, text_at(json, "platform"));
     TEXT_CLEAN(facts->probed_at, text_at(json, "probed_at"));
+    TEXT_CLEAN(facts->mig_access, text_at(json, "mig_access"));
+    facts->age_s = number_at(json, "age_seconds", 0);
+    facts->is_partial = json_is_true(json_object_get(json, "partial"));
 
     bool whole = number_at(json, "schema", 0) == JSON_SCHEMA && json_is_array(gpus) &&
                  driver_from_json(json_object_get(json, "driver"), &facts->driver);

@@ -39,11 +39,12 @@ _cuprobe() {
 }
 
 _cuprobed() {
-    local options='--socket --state-dir --probe-timeout --once --refresh --p2p --help --version'
+    local options='--socket --state-dir --max-age --probe-timeout --once --retry --refresh --p2p
+        --help --version'
     COMPREPLY=()
     case $3 in
     --socket | --state-dir) ;;
-    --probe-timeout) compopt +o default ;;
+    --max-age | --probe-timeout) compopt +o default ;;
     *) _cuprobe_offer "$options" "$2" ;;
     esac
 }

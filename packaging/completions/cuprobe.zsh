@@ -6,7 +6,9 @@ if [[ $service == cuprobed ]]; then
   _arguments $options \
     '--socket=[where to listen]:socket:_files' \
     '--state-dir=[where to keep the facts]:folder:_files -/' \
-    '--probe-timeout=[deadline for one GPU]:seconds' \
+    '--max-age=[how long a listing of the GPUs lasts]:seconds' \
+    '--probe-timeout=[deadline for each step of a probe]:seconds' \
+    '--retry[with --once, try what failed again]' \
     '--once[print the facts and exit]' \
     '--refresh[with --once, probe in any case]' \
     '--p2p[with --once, test each pair of GPUs]'

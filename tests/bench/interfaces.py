@@ -22,7 +22,7 @@ def simulate(machine, count, **scenario):
 
 
 def forget(machine):
-    for stored in machine.runtime.glob("*/*.json"):
+    for stored in machine.stored("*"):
         stored.unlink()
 
 

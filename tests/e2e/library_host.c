@@ -45,6 +45,7 @@ static void *check_repeatedly(void *options)
     for (int i = 0; i < CHECKS; i++) {
         cuprobe_report *report = cuprobe_check(i % 2 ? "sm_70" : "sm_80", options);
         EXPECT(cuprobe_verdict(report) == (i % 2 ? CUPROBE_RUNS : CUPROBE_FAILS));
+        EXPECT(cuprobe_age_seconds(report) >= 0);
         cuprobe_free(report);
     }
     return NULL;
@@ -103,6 +104,7 @@ int main(int argc, char **argv)
 
     EXPECT(argc == 2);
     set_up_signals(argv[1]);
+    setenv("LD_LIBRARY_PATH", "/too/late/for/the/loader", 1);
     sigaction(SIGCHLD, NULL, &before);
     int descriptors = count_entries("/proc/self/fd");
 

@@ -9,7 +9,7 @@ import socket
 import time
 
 import pytest
-from harness import IS_EMULATED, finish, wait_for
+from harness import IS_EMULATED, T4, ageless, finish, uuid, wait_for
 
 AMPERE = {"cc": "8.0"}
 
@@ -49,7 +49,7 @@ def node(host):
 
 
 def facts_file(machine):
-    [path] = machine.runtime.glob("*/*.json")
+    [path] = machine.stored("view") + machine.stored("daemon")
     return path
 
 
@@ -100,6 +100,46 @@ def test_a_new_mig_instance_is_a_change(machine, node):
     assert daemon.rounds == ["start", "new set of GPUs"]
 
 
+def test_the_folder_that_a_gpus_first_use_makes_is_no_change(machine, node):
+    machine.simulate(init_delay_ms=500)
+    daemon = node.start_daemon()
+    wait_for(lambda: machine.inits)
+    node.write("/proc/driver/nvidia/capabilities/gpu0/mig/config")
+    daemon.ask("status")
+    assert (daemon.rounds, machine.inits) == (["start"], 1)
+
+
+def test_a_new_gpu_costs_the_others_no_context(machine, node):
+    machine.status()
+    machine.simulate(T4, AMPERE)
+    add_gpu(node)
+    assert machine.check("compute_70").per_gpu("evidence") == ["launched"] * 2
+    assert machine.events("context") == [[uuid(0)], [uuid(1)]]
+
+
+def test_two_nodes_that_share_a_disk_have_one_round_each(machine, host):
+    host.write("/run/boot_id", "11111111-2222-3333-4444-555555555555\n")
+    other = machine.simulate(AMPERE, file="other.json")
+    bind = 'mount --bind /run/boot_id /proc/sys/kernel/random/boot_id && exec "$@"'
+    call = ["unshare", "--mount", "sh", "-c", bind, "sh", machine.program("cuprobe"), "check"]
+    for _ in range(3):
+        assert machine.check("sm_80").code == 1
+        assert machine.run([*call, "sm_80"], env={"CUDA_SIM_SCENARIO": other}).code == 0
+    assert machine.inits == 2
+
+
+def test_what_earlier_boots_left_is_removed_after_a_month(machine):
+    folder = machine.runtime / f"cuprobe-{os.geteuid()}"
+    names = {"boot-1-1-1-1-1": 31, "boot-2-2-2-2-2": 29, "precious": 400}
+    folder.mkdir(mode=0o700)
+    for name, days in names.items():
+        (folder / name).mkdir()
+        (folder / name / "view.json").touch()
+        os.utime(folder / name, (time.time() - days * 86400,) * 2)
+    machine.status()
+    assert [(folder / name).exists() for name in names] == [False, True, True]
+
+
 def test_a_resume_brings_a_new_round(machine, host):
     assert machine.check("sm_80").code == 1
     machine.simulate(AMPERE)
@@ -130,12 +170,12 @@ def test_the_fingerprint_opens_nothing_that_the_driver_can_block(machine, host):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_a_plain_restart_needs_no_round(machine, how):
+def test_a_restart_lists_the_gpus_again_and_needs_no_context(machine, how):
     daemon = machine.start_daemon()
     before = daemon.ask("status")
     daemon.stop(how)
-    assert machine.start_daemon().ask("status") == before
-    assert machine.contexts == 1
+    assert ageless(machine.start_daemon().ask("status")) == ageless(before)
+    assert (machine.inits, machine.contexts) == (2, 1)
 
 
 def test_a_restart_looks_again_after_trouble(machine):
@@ -148,14 +188,17 @@ def test_a_restart_looks_again_after_trouble(machine):
 
 
 def test_a_damaged_facts_file_is_one_miss(machine):
-    expected = machine.check("sm_75").json
+    expected = machine.check("sm_75").ageless
     whole = facts_file(machine).read_bytes()
     cuts = [whole[:length] for length in random.Random(1).sample(range(len(whole) - 1), 6)]
     damages = [*cuts, b"", b"[" * 100_000, b"{}", whole.replace(b'"ok"', b'"on"'), b" " * 2**21]
     for rounds, damaged in enumerate(damages, start=2):
         facts_file(machine).write_bytes(damaged)
-        assert machine.check("sm_75").json == machine.check("sm_75").json == expected
-        assert machine.contexts == rounds
+        assert machine.check("sm_75").ageless == machine.check("sm_75").ageless == expected
+        assert (machine.inits, machine.contexts) == (rounds, 1)
+    for path in [facts_file(machine), *machine.stored("gpu")]:
+        path.write_bytes(cuts[0])
+    assert (machine.check("sm_75").ageless, machine.contexts) == (expected, 2)
 
 
 def fill(host, folder):
@@ -165,7 +208,7 @@ def fill(host, folder):
 
 def test_a_full_disk_costs_the_daemon_nothing(machine, host):
     fill(host, machine.runtime)
-    daemon = host.start_daemon()
+    daemon = host.start_daemon("--max-age=0")
     assert [machine.check("sm_75").code for _ in range(3)] == [0, 0, 0]
     assert machine.contexts == 1
     assert "No space left" in daemon.log
@@ -175,7 +218,7 @@ def test_a_full_disk_moves_private_facts_to_the_next_place(machine, host):
     fill(host, machine.runtime)
     assert [machine.check("sm_75").code for _ in range(3)] == [0, 0, 0]
     assert machine.contexts == 1
-    assert list(host.path("/tmp/cuprobe-0").glob("*.json"))
+    assert list(host.path("/tmp/cuprobe-0").glob("*/*.json"))
 
 
 def test_with_no_room_anywhere_nothing_is_probed(machine, host):
@@ -203,7 +246,8 @@ def test_kill_9_at_any_moment_leaves_a_daemon_that_starts(machine):
         assert daemon.ask("check sm_75")["verdict"] == "runs"
         assert daemon.stop() == 0
         wait_for(lambda: machine.processes() == [])
-        facts_file(machine).unlink()
+        for path in machine.stored("*"):
+            path.unlink()
 
 
 def test_a_socket_that_outlives_its_daemon_by_a_moment_is_taken_over(machine):

@@ -29,7 +29,7 @@ def start_workers(machine, count):
 
 def assert_all_run(workers):
     replies = [finish(worker) for worker in workers]
-    assert {(reply.code, reply.out) for reply in replies} == {(0, replies[0].out)}
+    assert all((reply.code, reply.ageless) == (0, replies[0].ageless) for reply in replies)
 
 
 @pytest.mark.parametrize("with_daemon", [True, False])

@@ -39,7 +39,8 @@ def run_example(machine, command):
 
 @pytest.mark.parametrize(("command", "output"), EXAMPLES)
 def test_example(machine, command, output):
-    assert run_example(machine, command).strip() == output.strip()
+    printed = re.sub(r"\d+ seconds? ago", "5 minutes ago", run_example(machine, command))
+    assert printed.strip() == output.strip()
 
 
 def anchors(page):

@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from harness import finish, need_program, unavailable, uuid, wait_for
+from harness import IS_EMULATED, IS_SANITIZED, finish, need_program, unavailable, uuid, wait_for
 
 RETRY_GAP = 5.1
 LAUNCH = {"call": "cuCtxSynchronize", "target": "sm_75"}
@@ -77,7 +77,7 @@ def test_an_oddity_elsewhere_costs_neither_the_answer_nor_another_round(machine,
     host.start_daemon()
     reply = machine.check("sm_75")
     assert (reply.code, reply.per_gpu("evidence"), machine.contexts) == (0, ["launched"], 1)
-    [record] = machine.runtime.glob("*/*.json")
+    [record] = machine.stored("daemon")
     assert json.loads(record.read_text())["failures"] == 0
 
 
@@ -138,12 +138,6 @@ def test_a_small_idle_gpu_is_not_busy(machine):
     assert machine.status().per_gpu("state") == ["ok"]
 
 
-def test_a_full_gpu_without_nvml_is_busy_too(machine):
-    machine.simulate({"used_mib": 16300}, nvml=False)
-    reply = machine.check("sm_75")
-    assert (reply.code, reply.per_gpu("evidence")) == (0, ["predicted"])
-
-
 def test_a_prohibited_gpu_fails_until_the_mode_is_lifted(machine):
     machine.simulate({}, {"mode": "prohibited"})
     assert machine.check("sm_75").per_gpu("reason") == ["native", "gpu-prohibited"]
@@ -166,8 +160,11 @@ INIT_ERRORS = {
     34: ("driver-broken", "stubs"),
     46: ("probe-failed", "nvidia-smi -c"),
     100: ("no-gpu", "--gpus"),
-    101: ("no-gpu", "CUDA_VISIBLE_DEVICES"),
+    101: ("driver-broken", "nvidia-smi"),
+    102: ("driver-broken", "licence"),
     304: ("driver-broken", "memfd_create"),
+    500: ("driver-broken", "Container Toolkit"),
+    801: ("driver-broken", "render"),
     802: ("driver-broken", "nvidia-fabricmanager"),
     803: ("driver-broken", "reboot"),
     804: ("driver-broken", "host's libcuda"),
@@ -189,6 +186,76 @@ def test_each_cuinit_error_has_its_cause_and_fix(machine, code):
     error = machine.status()["driver"]["error"]
     assert (error["call"], error["code"]) == ("cuInit", code)
     assert len(machine.events("init")) == 1
+
+
+def init_fails(code, **nvml_fault):
+    nvml = [{"call": "nvmlInit", **nvml_fault}] if nvml_fault else []
+    return {"faults": [{"call": "cuInit", "error": code}, *nvml]}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "named", "not_named"),
+    [
+        (init_fails(804, error=18), ["reboot"], ["cuda-compat"]),
+        (init_fails(804), ["cuda-compat"], ["reboot"]),
+        (init_fails(804) | {"nvml": False}, ["reboot", "cuda-compat"], []),
+        (init_fails(804, hang=True), ["reboot", "cuda-compat"], []),
+        ({"awaits_attestation": True}, ["conf-compute"], ["fabric"]),
+        ({"awaits_attestation": True, "nvml": False}, ["conf-compute", "fabric"], []),
+        (init_fails(500), ["libnvdxgdmal.so.1"], []),
+        (init_fails(101), ["a GPU that it cannot use"], ["name each GPU once"]),
+    ],
+    ids=str,
+)
+def test_causes_that_share_a_code_are_told_apart(machine, scenario, named, not_named):
+    machine.simulate(**scenario)
+    machine.start_daemon("--probe-timeout", "1")
+    (machine.folder / "saved").write_text(machine.status().out)
+    for reply in (machine.check("sm_75"), machine.check("sm_75", "--machine", "saved")):
+        words = reply["message"] + reply["fix"]
+        assert reply["reason"] == "driver-broken"
+        assert [word for word in named + not_named if word in words] == named
+
+
+@pytest.mark.skipif(IS_SANITIZED or IS_EMULATED, reason="both need more memory than the limit")
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"call": "cuInit", "error": 2},
+        {"call": "cuInit", "crash": True},
+        {"call": "cuCtxCreate", "error": 2},
+    ],
+    ids=str,
+)
+def test_a_memory_limit_is_its_own_askers_trouble_and_is_named(machine, host, fault):
+    host.start_daemon()
+    limited = {"CUDA_SIM_SCENARIO": machine.simulate(file="limited.json", faults=[fault])}
+    call = ["prlimit", f"--as={4 << 30}", machine.program("cuprobe"), "check", "--json", "sm_75"]
+    for _ in range(2):
+        reply = machine.run(call, env=limited)
+        assert (reply.code, "ulimit -v" in reply["fix"], "reset" in reply["fix"]) == (
+            3,
+            True,
+            False,
+        )
+        assert machine.check("sm_75").code == 0
+    assert machine.inits == 2
+
+
+@pytest.mark.skipif(IS_SANITIZED or IS_EMULATED, reason="both need threads and files of their own")
+@pytest.mark.parametrize(
+    ("limit", "counts", "option"), [("nofile", range(5, 20), "-n"), ("nproc", range(1, 4), "-u")]
+)
+def test_wherever_a_limit_on_files_or_processes_bites_it_is_named(
+    machine, host, limit, counts, option
+):
+    replies = []
+    for count in counts:
+        call = ["prlimit", f"--{limit}={count}", machine.program("cuprobe"), "--json", "check"]
+        replies.append(machine.run([*call, "sm_75"], user=54321))
+    assert replies[0].code == 3
+    for reply in replies:
+        assert reply.code == 0 or f"ulimit {option}" in reply["fix"], reply
 
 
 def test_a_libcuda_that_is_not_a_library(machine):

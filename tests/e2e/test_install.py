@@ -108,7 +108,9 @@ def test_socket_activation_and_readiness(machine):
         )
         wait_for(lambda: machine.events("init"))
         [probe] = machine.processes("cuprobe-probe")
-        assert "socket:" not in output("ls", "-l", f"/proc/{probe}/fd")
+        listener = os.readlink(f"/proc/{daemon.process.pid}/fd/3")
+        assert listener.startswith("socket:")
+        assert listener not in output("ls", "-l", f"/proc/{probe}/fd")
 
         assert manager.recv(100) == b"READY=1"
         assert len(machine.events("destroy")) == 1
@@ -116,7 +118,7 @@ def test_socket_activation_and_readiness(machine):
         assert daemon.stop() == 0
         assert manager.recv(100) == b"STOPPING=1"
     assert machine.socket.exists()
-    assert list((machine.folder / "state").glob("*.json"))
+    assert list((machine.folder / "state").glob("*/*.json"))
 
 
 def test_descriptors_meant_for_another_process_are_ignored(machine):

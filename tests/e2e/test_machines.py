@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import STORY_LIST, T4
+from harness import NOBODY, STORY_LIST, T4
 
 SCHEMA_1 = Path(__file__).with_name("status-schema-1.json")
 
@@ -56,7 +56,7 @@ def test_a_saved_machine_gets_the_live_ones_answer_and_no_view(machine, nodes):
     saved = machine.check(
         *STORY_LIST, "--machine", nodes / "a.json", env={"CUDA_VISIBLE_DEVICES": ""}
     )
-    assert machine.check(*STORY_LIST).json.items() <= saved.json.items()
+    assert machine.check(*STORY_LIST).ageless.items() <= saved.json.items()
 
 
 def test_like_nodes_are_grouped(machine, nodes):
@@ -104,6 +104,8 @@ def test_files_as_people_save_them(machine, nodes):
     (nodes / "windows.json").write_text("\ufeff" + pretty.replace("\n", "\r\n"))
     (nodes / "rack/node7").write_text(json.dumps(status))
     (nodes / "README").write_text("Collected on Monday.\n")
+    (nodes / "collect.sh").write_text("ssh $1 cuprobe status --json || echo error\n")
+    (nodes / "notes.md").write_text("Rack 2 is down.\n")
     (nodes / ".swap.json").write_text("junk")
     reply = machine.check("sm_75", "--machine", nodes)
     assert (reply.code, [len(group["hosts"]) for group in reply["machines"]]) == (0, [3])
@@ -115,7 +117,10 @@ def test_files_as_people_save_them(machine, nodes):
         (lambda text: text[:900].encode(), "cut off"),
         (lambda text: b"", "empty"),
         (lambda text: text.encode("utf-16"), "UTF-16"),
-        (lambda text: (text + text).encode(), "not one piece"),
+        (lambda text: b"ssh: connect to host node9 port 22: No route to host\n", "No route"),
+        (lambda text: b"Welcome!\nbash: cuprobe: command not found\n", "command not found"),
+        (lambda text: b"Nobody has seen this before.\n", "Nobody has"),
+        (lambda text: b"[]", "no status"),
         (lambda text: text.replace('"schema":1', '"schema":2').encode(), "newer cuprobe"),
         (lambda text: text.replace('"sm_70":"ok",', '"sm_70":"ok" ').encode(), "not a status"),
         (lambda text: b'{"error":"no-daemon","message":"Gone."}', "Gone."),
@@ -136,7 +141,7 @@ def test_a_fifo_or_a_dead_link_is_unreadable(machine, nodes):
     (nodes / "link.json").symlink_to("nowhere")
     (nodes / "loop").symlink_to(".")
     reply = machine.check("sm_75", "--machine", "nodes")
-    assert groups(reply) == {("nodes/fifo.json", "nodes/link.json"): "unreadable"}
+    assert groups(reply) == {("nodes/fifo.json",): "unreadable", ("nodes/link.json",): "unreadable"}
 
 
 @pytest.mark.parametrize(
@@ -144,9 +149,153 @@ def test_a_fifo_or_a_dead_link_is_unreadable(machine, nodes):
     [
         (["--machine=missing"], "No such file"),
         (["--machine=nodes"], "no saved status"),
+        (["--machine=-", "-"], "not both"),
         (["--machine=nodes", "--gpu=T4"], "not both"),
     ],
 )
 def test_wrong_calls(machine, nodes, options, words):
     reply = machine.check("sm_75", *options)
     assert (reply.code, words in reply["message"]) == (2, True)
+
+
+BANNER = "*** Authorised use only ***\nLast login: Mon Jan  4 09:00:00 2027 from 10.0.0.1\n"
+
+
+def lines(statuses, between=""):
+    return "".join(between + json.dumps(status) + "\n" for status in statuses)
+
+
+def labelled(statuses, mark=": ", indent=None):
+    """As pdsh prints them: each line with its host, and the hosts' lines mixed."""
+    texts = [(BANNER + json.dumps(status, indent=indent)).splitlines() for status in statuses]
+    rows = zip(*texts, strict=True)
+    return "".join(f"n{i}{mark}{line}\n" for row in rows for i, line in enumerate(row))
+
+
+COLLECTIONS = {
+    "lines": lines,
+    "no line breaks": lambda statuses: "".join(map(json.dumps, statuses)),
+    "pretty": lambda statuses: "\n".join(json.dumps(status, indent=2) for status in statuses),
+    "array": json.dumps,
+    "pretty array": lambda statuses: (
+        "\ufeff" + json.dumps(statuses, indent=2).replace("\n", "\r\n")
+    ),
+    "banners": lambda statuses: lines(statuses, BANNER),
+    "parallel-ssh": lambda statuses: lines(statuses, "[1] 12:00:00 [SUCCESS] n\n"),
+    "ansible": lambda statuses: lines(statuses, "n | CHANGED | rc=0 >>\n"),
+    "echo": lambda statuses: lines(statuses, "n "),
+    "pdsh": labelled,
+    "pdsh, pretty": lambda statuses: labelled(statuses, indent=2),
+    "parallel --tag": lambda statuses: labelled(statuses, "\t"),
+}
+
+
+@pytest.fixture
+def statuses(machine):
+    status = machine.status().json
+    return [{**status, "host": f"n{number}"} for number in range(3)]
+
+
+@pytest.mark.parametrize("form", COLLECTIONS)
+def test_nodes_as_admins_collect_them(machine, nodes, statuses, form):
+    text = COLLECTIONS[form](statuses).encode()
+    (nodes / "all").write_bytes(text)
+    for path in ("nodes", "nodes/all", "-", "/dev/stdin"):
+        reply = machine.check("sm_75", "--machine", path, stdin=text)
+        assert (reply.code, groups(reply)) == (0, {("n0", "n1", "n2"): "native"})
+
+
+@pytest.mark.parametrize(
+    ("form", "line", "host"),
+    [
+        (labelled, "n7: bash: cuprobe: command not found", "n7"),
+        (labelled, "n7: Something new went wrong", "n7"),
+        (labelled, "pdsh@head: n7: ssh exited with exit code 255", "n7"),
+        (labelled, "clush: n7: exited with exit code 255", "n7"),
+        (labelled, "clush: n[7-9] (3): exited with exit code 255", "standard input"),
+        (labelled, "ssh: connect to host n7 port 22: No route to host", "standard input"),
+        (lines, "ssh: Could not resolve hostname n7: Name or service not known", "standard input"),
+        (lines, "root@n7: Permission denied (publickey).", "standard input"),
+        (lines, "sh: 1: cuprobe: not found", "standard input"),
+        (lines, 'n7 | UNREACHABLE! => {"changed": false}', "standard input"),
+        (lines, '{"schema":1,"host":"n7","plat', "standard input"),
+        (lines, '{"error":"no-daemon","message":"Gone."}', "standard input"),
+    ],
+)
+def test_a_node_that_gave_no_status_keeps_the_gate_shut(machine, statuses, form, line, host):
+    for text in (f"{line}\n{form(statuses)}", f"{form(statuses)}{line}"):
+        reply = machine.check("sm_75", "--machine=-", stdin=text.encode())
+        assert reply.code == 3
+        assert groups(reply) == {("n0", "n1", "n2"): "native", (host,): "unreadable"}
+
+
+@pytest.mark.parametrize("spoil", [lambda text: text[:-1], lambda text: text[:-1] + ",null]"])
+def test_a_gap_in_an_array_is_a_node(machine, statuses, spoil):
+    reply = machine.check("sm_75", "--machine=-", stdin=spoil(json.dumps(statuses)).encode())
+    assert sorted(groups(reply).values()) == ["native", "unreadable"]
+
+
+def test_harmless_noise_is_no_node_but_unknown_text_is_mentioned(machine, statuses):
+    noise = "bash: module: command not found\ncuprobe: waiting for the GPUs to be probed...\n"
+    one = machine.check("sm_75", "--machine=-", stdin=lines(statuses[:1], noise).encode())
+    assert (one.code, one["notes"]) == (0, machine.check("sm_75")["notes"])
+    many = machine.check("sm_75", "--machine=-", stdin=lines(statuses, noise).encode())
+    assert (many.code, "module: command not found" in many["notes"][-1]) == (0, True)
+
+
+@pytest.mark.parametrize("mode", [0o700, 0o744])
+def test_a_subfolder_that_cannot_be_read_is_a_node(machine, host, nodes, mode):
+    (nodes / "rack").mkdir()
+    for name in ("a", "rack/b"):
+        (nodes / name).write_text(machine.status().out)
+    (nodes / "rack").chmod(mode)
+    reply = machine.check("sm_75", "--machine", nodes, user=NOBODY)
+    assert (reply.code, "Permission denied" in reply["message"]) == (3, True)
+
+
+@pytest.mark.parametrize("with_daemon", [True, False])
+def test_a_status_of_some_gpus_says_that_it_is_partial(machine, with_daemon):
+    machine.simulate(T4, {"cc": "8.0"})
+    if with_daemon:
+        machine.start_daemon()
+    assert machine.status()["partial"] is False
+    saved = machine.status(env={"CUDA_VISIBLE_DEVICES": "0"}).out.encode()
+    reply = machine.check("sm_75", "--machine=-", stdin=saved)
+    assert (reply["machines"][0]["partial"], "partial" in reply["notes"][-1]) == (True, True)
+    assert "partial" in machine.cuprobe("suggest", "--machine=-", stdin=saved).err
+
+
+def test_a_job_that_is_denied_a_gpu_saves_a_partial_status(machine, host):
+    machine.simulate({"minor": 0}, {"minor": 1}, nodes="/dev")
+    host.add_nodes(0, 1)
+    host.path("/dev/nvidia1").chmod(0o600)
+    assert [machine.status(user=user)["partial"] for user in (None, NOBODY)] == [False, True]
+
+
+def test_an_old_status_says_so(machine, statuses):
+    statuses[1]["probed_at"] = "2024-03-01T00:00:00Z"
+    text = lines(statuses).encode()
+    reply = machine.check("sm_75", "--machine=-", stdin=text)
+    assert [(group["hosts"], group["old"]) for group in reply["machines"]] == [
+        (["n0", "n2"], False),
+        (["n1"], True),
+    ]
+    assert reply["machines"][1]["age_seconds"] > 2 * 365 * 86400
+    assert "n1 is more than 30 days old" in reply["notes"][-1]
+    assert "n1 (old)" in machine.cuprobe("check", "sm_75", "--machine=-", stdin=text).out
+
+
+@pytest.mark.parametrize("text", ["GPU-1; echo hi", "$(id)", "it's"])
+def test_a_saved_uuid_stays_text_in_a_command(machine, statuses, text):
+    statuses[0]["gpus"][0] |= {"uuid": text, "state": "prohibited"}
+    fix = machine.check("sm_75", "--machine=-", stdin=lines(statuses[:1]).encode())["fix"]
+    words = machine.run(["sh", "-c", f'sudo() {{ printf "%s\\n" "$@"; }}; {fix}']).out
+    assert words.splitlines() == ["nvidia-smi", "-i", text, "-c", "DEFAULT"]
+
+
+def test_a_gpu_that_0_1_0_saved_as_busy_after_a_refusal_does_not_run(machine):
+    saved = json.loads(SCHEMA_1.read_text())
+    error = {"kind": "call", "call": "cuCtxCreate_v2", "code": 46}
+    saved["gpus"] = [saved["gpus"][0] | {"state": "busy", "error": error, "targets": {}}]
+    reply = machine.check("sm_75", "--machine=-", stdin=json.dumps(saved).encode())
+    assert reply.outcome == (3, "unknown", "probe-failed")

@@ -3,12 +3,13 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PLATFORM, STORY_LIST, T4, finish, need_program, uuid, wait_for
+from harness import BUILD, PLATFORM, STORY_LIST, T4, ageless, finish, need_program, uuid, wait_for
 
 EXAMPLE = BUILD / "tests/example"
 
@@ -21,7 +22,7 @@ def test_shell_cli_and_c_agree_from_one_context(machine):
         shell = machine.run(netcat, stdin=f"check {build}\n".encode())
         cli = machine.check(*build.split())
         c = machine.run([EXAMPLE, build])
-        assert shell.json == cli.json
+        assert shell.ageless == cli.ageless
         assert (shell["reason"], shell.per_gpu("evidence")) == (reason, ["launched"])
         assert (c.code, c.out.split(":")[0]) == (cli.code, reason)
         assert ("add 7.5" in c.out) == (reason == "no-kernel-image")
@@ -65,7 +66,9 @@ def test_status(machine):
 
 
 def test_what_a_person_reads(machine):
-    assert machine.cuprobe("check", *STORY_LIST).out == (
+    *lines, age = machine.cuprobe("check", *STORY_LIST).out.splitlines(keepends=True)
+    assert re.fullmatch(r"Probed \d seconds? ago.\n", age)
+    assert "".join(lines) == (
         "✗ GPU 0  Tesla T4 (sm_75)  fails: no kernel image\n"
         "  The build has sm_50 sm_80 sm_86 sm_89 sm_90 sm_90a and no PTX.\n"
         "  This GPU ran sm_70 and sm_75, and PTX up to compute_75.\n"
@@ -167,6 +170,11 @@ def test_a_driver_without_its_compiler(machine, code):
         (b"check sm_80 sm_8x\n", "'sm_8x'"),
         (b"check\n", "empty"),
         (b"check /etc/passwd\n", "'/etc/passwd'"),
+        (b"check sm_75 --cuda\n", "--cuda needs a value"),
+        (b"check sm_75 --cuda twelve\n", "'twelve'"),
+        (b"check sm_90 --cuda 11.0\n", "cannot have built"),
+        (b"check sm_75 --strict\n", "--strict"),
+        (b"check sm_75 --any=no\n", "no"),
         (b"hello\n", "'hello'"),
         (b"\n", "not a request"),
         (b"status now\n", "nothing after"),
@@ -180,9 +188,32 @@ def test_a_bad_request_is_refused_by_name(machine, request_line, culprit):
     assert culprit in reply["message"]
 
 
+def test_the_sockets_check_takes_the_command_lines_options(machine):
+    machine.simulate(T4, {"cc": "8.0"})
+    daemon = machine.start_daemon()
+    for words, reason in [
+        ("compute_75", "jit"),
+        ("compute_75 --cuda 12.9", "ptx-too-new"),
+        ("--cuda=13.0 sm_75 sm_80", "driver-too-old"),
+        ("sm_75 --cuda 12 sm_80", "native"),
+        ("sm_75", "no-kernel-image"),
+        ("sm_75 --any", "native"),
+        ("--any sm_75 --cuda cu130", "driver-too-old"),
+    ]:
+        reply = daemon.ask(f"check {words}")
+        assert (reply["reason"], ageless(reply)) == (reason, machine.check(*words.split()).ageless)
+
+
+def test_a_status_has_each_gpus_brand(machine):
+    machine.simulate({"brand": 2}, {"brand": 5}, {"brand": 13}, {"brand": 99})
+    assert machine.status().per_gpu("brand") == ["tesla", "geforce", "nvidiartx", "99"]
+    machine.simulate(nvml=False)
+    assert machine.cuprobe("refresh", "--json").per_gpu("brand") == [None]
+
+
 def test_a_request_as_windows_would_send_it(machine):
     daemon = machine.start_daemon()
-    assert daemon.ask("\ufeffSTATUS\r") == daemon.ask("status")
+    assert ageless(daemon.ask("\ufeffSTATUS\r")) == ageless(daemon.ask("status"))
 
 
 @pytest.mark.parametrize("with_daemon", [True, False])
@@ -208,7 +239,7 @@ def test_a_second_refresh_is_told_to_wait(machine):
 
 def test_once_prints_the_facts_and_leaves_them_for_askers(machine):
     once = machine.run([machine.program("cuprobed"), "--once"])
-    assert (once.code, once.json) == (0, machine.status().json)
+    assert (once.code, once.ageless) == (0, machine.status().ageless)
     assert machine.contexts == 1
 
 

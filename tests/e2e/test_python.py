@@ -5,7 +5,7 @@ import sys
 import textwrap
 
 import pytest
-from harness import SOURCE, finish, wait_for
+from harness import IS_EMULATED, IS_SANITIZED, SOURCE, finish, wait_for
 
 
 @pytest.fixture
@@ -124,3 +124,33 @@ def test_packages_come_from_the_callers_own_path_and_are_not_imported(machine, p
         print(cuprobe.check("torch").reason, "torch" in sys.modules)
     """
     assert passes(python(code)) == "cpu-only False\n"
+
+
+@pytest.mark.skipif(IS_EMULATED, reason="this Python cannot load the simulated driver")
+@pytest.mark.parametrize("starts_with_it", [True, False])
+def test_the_library_path_is_the_one_that_the_loader_has(machine, python, starts_with_it):
+    sim = machine.env["LD_LIBRARY_PATH"]
+    machine.env["LD_LIBRARY_PATH"] = sim if starts_with_it else None
+    code = f"""
+        import ctypes, os
+        os.environ["LD_LIBRARY_PATH"] = {"/nowhere" if starts_with_it else sim!r}
+        print(cuprobe.usable("sm_75"), flush=True)
+        if not {IS_SANITIZED}:
+            try:
+                ctypes.CDLL("libcuda.so.1")
+                assert {starts_with_it}
+            except OSError:
+                assert not {starts_with_it}
+    """
+    assert passes(python(code)) == ("[0]\n" if starts_with_it else "[]\n")
+
+
+def test_a_report_that_another_thread_has_just_parsed(python):
+    code = """
+        report = cuprobe.check("sm_75")
+        assert report.age_seconds >= 0
+        # This is where a thread goes on that missed the attribute a moment before.
+        assert report.__getattr__("gpus") is report.gpus
+        assert not hasattr(report, "nonsense")
+    """
+    passes(python(code))

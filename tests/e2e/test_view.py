@@ -179,12 +179,17 @@ def test_a_worker_whose_view_leaves_out_a_gpu_that_hangs_cuinit(machine, host):
     assert len(machine.events("fault")) == 1
 
 
-def test_a_jetson_user_outside_the_video_group(machine, host):
-    host.write("/dev/nvmap", mode=0o660)
+@pytest.mark.parametrize(
+    ("node", "code", "group"),
+    [("nvmap", 999, "video"), ("dri/renderD128", 801, "render"), ("host1x-fence", 801, "render")],
+)
+def test_a_jetson_user_outside_a_group(machine, host, node, code, group):
+    host.write("/dev/nvmap")
+    host.write(f"/dev/{node}", mode=0o660)
     host.start_daemon()
-    denied = machine.simulate(file="denied.json", faults=[{"call": "cuInit", "error": 999}])
+    denied = machine.simulate(file="denied.json", faults=[{"call": "cuInit", "error": code}])
     assert machine.check("sm_75").code == 0
-    assert "video" in machine.check("sm_75", user=NOBODY, env={"CUDA_SIM_SCENARIO": denied})["fix"]
+    assert group in machine.check("sm_75", user=NOBODY, env={"CUDA_SIM_SCENARIO": denied})["fix"]
 
 
 def with_another_libcuda(machine):
@@ -225,3 +230,61 @@ def test_a_named_daemon_does_not_guess_for_another_view(machine):
     ):
         assert machine.check("sm_80", env=env).outcome == (3, "unknown", "undecided")
     assert machine.contexts == 1
+
+
+@pytest.mark.parametrize("driver", ["550.54.14", "570.86.15"])
+def test_a_mig_pod_never_gets_its_neighbours_instance(machine, host, driver):
+    machine.simulate(MIG_GPU | {"minor": 0}, driver=driver, nodes="/dev")
+    host.add_nodes(0)
+    for minor, mode in {3: 0o400, 4: 0o400, 12: 0o444, 13: 0o444}.items():
+        host.write(f"/dev/nvidia-caps/nvidia-cap{minor}", mode=mode)
+    listed = [gpu["uuid"] for gpu in host.start_daemon().ask("status")["gpus"]]
+    assert listed == list(MIG_GPU["mig"])[: 2 if driver > "570" else 1]
+
+    named = {"CUPROBE_SOCKET": "/run/cuprobe/cuprobe.sock"}
+    assert machine.check("sm_80", env=named).per_gpu("uuid") == listed
+    for visible in (None, "0", uuid(0)):
+        pod = machine.check("sm_80", user=NOBODY, env=named | {"CUDA_VISIBLE_DEVICES": visible})
+        assert (pod["reason"], "MIG" in pod["message"]) == ("undecided", True)
+    by_name = machine.check("sm_80", user=NOBODY, env=named | {"CUDA_VISIBLE_DEVICES": MIG})
+    assert by_name.per_gpu("uuid") == ([MIG] if MIG in listed else [])
+    assert machine.check("sm_80", user=NOBODY).per_gpu("uuid") == [MIG]
+
+
+def test_instances_that_no_node_tells_apart_are_undecided(machine):
+    machine.simulate(MIG_GPU, driver="570.86.15")
+    machine.start_daemon()
+    assert machine.check("sm_80")["reason"] == "undecided"
+
+
+@pytest.mark.parametrize("source", ["files", "system daemon", "named daemon"])
+@pytest.mark.parametrize("first_has_jit", [True, False])
+def test_each_process_gets_the_verdict_of_its_own_compiler(machine, host, source, first_has_jit):
+    machine.simulate(jit_from_file=True)
+    sim, jit = machine.root / "sim", machine.folder / "jit"
+    jit.mkdir()
+    shutil.copy(sim / "libnvidia-ml.so.1", jit / "libnvidia-ptxjitcompiler.so.1")
+    envs = {True: {"LD_LIBRARY_PATH": f"{sim}:{jit}"}, False: {}}
+    if source != "files":
+        host.start_daemon(env=envs[first_has_jit])
+    if source == "named daemon":
+        machine.env["CUPROBE_SOCKET"] = "/run/cuprobe/cuprobe.sock"
+    for has_jit in [first_has_jit, not first_has_jit] * 2:
+        reason = machine.check("compute_70", env=envs[has_jit])["reason"]
+        assert reason == ("jit" if has_jit else "jit-disabled")
+        assert machine.check("sm_70", env=envs[has_jit])["reason"] == "native"
+    # A system daemon's lack of a compiler may come from its sandbox, so a worker looks for itself.
+    expected = {"files": 2, "system daemon": 2 if first_has_jit else 3, "named daemon": 1}
+    assert machine.contexts == expected[source]
+
+
+@pytest.mark.parametrize("with_daemon", [True, False])
+def test_a_compiler_that_is_installed_later_is_noticed(machine, with_daemon):
+    machine.install()
+    machine.simulate(jit_from_file=True)
+    if with_daemon:
+        machine.start_daemon()
+    assert machine.check("compute_70")["reason"] == "jit-disabled"
+    sim = machine.root / "sim"
+    shutil.copy(sim / "libnvidia-ml.so.1", sim / "libnvidia-ptxjitcompiler.so.1")
+    assert machine.check("compute_70")["reason"] == "jit"

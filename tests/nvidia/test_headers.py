@@ -27,6 +27,7 @@ NVIDIA_PREFIXES = {
     "ATTRIBUTE_": "CU_DEVICE_ATTRIBUTE_",
     "COMPUTEMODE_": "CU_COMPUTEMODE_",
     "CU_": "CUDA_ERROR_",
+    "NVML_CODE_": "NVML_ERROR_",
 }
 
 
@@ -70,11 +71,12 @@ def test_our_stand_in_types_have_the_same_layout(compile_c):
     assert {"CUdeviceptr", "CUuuid", "nvmlMemory_t"} <= set(types)
     figures = [f"sizeof({name}), _Alignof({name})" for name in types]
     figures += [f"offsetof(nvmlMemory_t, {field})" for field in ("total", "free", "used")]
+    figures += ["offsetof(nvmlConfComputeSystemState_t, ccFeature)"]
     layout = f"const size_t layout[] = {{{', '.join(figures)}}};"
     assert compile_c(OURS + layout) == compile_c(WITH_NVIDIA + OURS + layout)
 
 
-@pytest.mark.parametrize("path", ["probe/cuda_api.h", "core/machine/failure.h"])
+@pytest.mark.parametrize("path", ["probe/cuda_api.h", "probe/nvml_api.h", "core/machine/failure.h"])
 def test_constants(compile_c, path):
     checks = [
         f'_Static_assert({theirs}{name.removeprefix(ours)} == {value}, "{name}");'
@@ -82,7 +84,7 @@ def test_constants(compile_c, path):
         for ours, theirs in NVIDIA_PREFIXES.items()
         if name.startswith(ours)
     ]
-    assert len(checks) >= 8
+    assert len(checks) == len(constants(path))
     compile_c(WITH_NVIDIA + "\n".join(checks))
 
 

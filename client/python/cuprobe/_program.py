@@ -39,6 +39,23 @@ def options(**values: object) -> list[str]:
     return words
 
 
+def variables() -> dict[bytes, bytes]:
+    """Ours, with LD_LIBRARY_PATH as it was at our start: the loader never reads it again."""
+    name, now = b"LD_LIBRARY_PATH", dict(os.environb)
+    try:
+        with open("/proc/self/environ", "rb") as file:
+            at_start = file.read()
+    except OSError:
+        return now
+    if b"\0\0" in at_start:  # setproctitle has blanked them, to make room
+        return now
+    now.pop(name, None)
+    for entry in at_start.split(b"\0"):
+        if entry.startswith(name + b"="):
+            now[name] = entry[len(name) + 1 :]
+    return now
+
+
 def run(arguments: list[str]) -> tuple[int | None, bytes]:
     """Return the exit code, if this process still gets its children's, and the output."""
     read_end, write_end = os.pipe()
@@ -50,7 +67,7 @@ def run(arguments: list[str]) -> tuple[int | None, bytes]:
                 (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
             ]
             command = ["cuprobe", "--json", *arguments]
-            pid = os.posix_spawnp(find(), command, os.environ, file_actions=streams)
+            pid = os.posix_spawnp(find(), command, variables(), file_actions=streams)
         finally:
             os.close(write_end)
         try:

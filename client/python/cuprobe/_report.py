@@ -63,6 +63,9 @@ class Report(_Answer):
     notes: list[str]
     builds: list[dict[str, Any]]
     gpus: list[Gpu]
+    probed_at: str | None
+    age_seconds: int | None
+    """How old the facts about the GPUs were. None where they were not looked at."""
 
     def __init__(self, exit_code: int | None, reply: bytes) -> None:
         self._reply = reply
@@ -73,11 +76,15 @@ class Report(_Answer):
 
         def __getattr__(self, name: str) -> Any:
             """Parse on first need: loading json takes longer than the check itself."""
-            if name.startswith("_") or "gpus" in vars(self):
-                raise AttributeError(f"a Report has no {name!r}")
-            fields = _program.parse(self._reply)
-            vars(self).update(fields, gpus=[Gpu(gpu) for gpu in fields["gpus"]])
-            return getattr(self, name)
+            if not name.startswith("_") and "gpus" not in vars(self):
+                fields = _program.parse(self._reply)
+                fields["gpus"] = [Gpu(gpu) for gpu in fields["gpus"]]
+                vars(self).update(fields)
+            # Another thread may have parsed it since this one missed the attribute.
+            try:
+                return vars(self)[name]
+            except KeyError:
+                raise AttributeError(f"a Report has no {name!r}") from None
 
 
 class UnusableError(RuntimeError):

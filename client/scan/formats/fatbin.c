@@ -1,5 +1,7 @@
 #include "client/scan/formats/fatbin.h"
 
+#include "client/scan/formats/payload.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -33,6 +35,7 @@ enum {
     FLAG_ARCH_SPECIFIC = 0x100000,
     FLAG_FAMILY_SPECIFIC = 0x200000,
 
+    START_BYTES = 256, /* an image's header, and that of the cubin behind it, in one read */
     MODULE_ALIGNMENT = 8,
     MAX_PADDING = 4096, /* more is a hole where modules used to be */
     MAX_HEADERS = 1000 * 1000,
@@ -61,9 +64,12 @@ static struct image image_of(const struct image_header *header)
 static bool read_image(struct span images, uint64_t *at, struct payload *payload)
 {
     struct image_header header;
+    char start[START_BYTES];
+    size_t start_size = MAX(MIN(sizeof start, images.size - *at), sizeof header);
     *payload = (struct payload){0};
-    if (!span_read(images, *at, &header, sizeof header))
+    if (!span_read(images, *at, start, start_size))
         return false;
+    memcpy(&header, start, sizeof header);
     if (header.header_size < sizeof header || header.payload_size == 0)
         return refuse_as_damaged(images);
     if (!span_part(images, *at + header.header_size, header.payload_size, &payload->bytes))
@@ -75,8 +81,13 @@ static bool read_image(struct span images, uint64_t *at, struct payload *payload
     if (header.arch < MIN_ARCH || header.arch > MAX_ARCH)
         return refuse_as_damaged(images);
     payload->image = image_of(&header);
-    if (payload->image.compression != COMPRESSION_NONE)
+    if (payload->image.compression != COMPRESSION_NONE) {
         payload->bytes.size = MIN(payload->bytes.size, header.packed_size);
+    } else if (header.kind == KIND_CUBIN && header.header_size < start_size) {
+        /* The driver picks by the label, and then refuses a cubin that does not fit after all. */
+        int arch = payload_cubin_arch(start + header.header_size, start_size - header.header_size);
+        payload->image.true_arch = (uint16_t)(arch == (int)header.arch ? 0 : arch);
+    }
     return true;
 }
 
@@ -97,6 +108,9 @@ static bool read_images(struct span images, struct inventory *inventory)
             return false;
         if (!payload.image.target.arch)
             continue;
+        /* Of two cubins for one target, the driver takes the first. */
+        if (code_find(&module, payload.image.target))
+            payload.image.true_arch = 0;
         if (!code_add(&module, payload.image))
             return refuse_as_damaged(images);
         inventory_add_image(inventory, payload.image);

@@ -110,6 +110,17 @@ static struct target take_target(enum image_kind kind, const char *text)
     return target_make(kind, MAX(arch, 0), (char)(has_suffix ? *text : 0));
 }
 
+int payload_cubin_arch(const void *bytes, size_t size)
+{
+    Elf64_Ehdr header;
+    if (size < sizeof header)
+        return 0;
+    memcpy(&header, bytes, sizeof header);
+    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_CUDA)
+        return 0;
+    return (int)(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= FIRST_NEW_ABI ? 8 : 0) & 0xff);
+}
+
 bool payload_read_cubin(struct span file, struct inventory *inventory)
 {
     Elf64_Ehdr header;
@@ -118,8 +129,7 @@ bool payload_read_cubin(struct span file, struct inventory *inventory)
         return false;
 
     int abi = header.e_ident[EI_ABIVERSION];
-    struct target target =
-        target_make(CUBIN, (int)(header.e_flags >> (abi >= FIRST_NEW_ABI ? 8 : 0) & 0xff), 0);
+    struct target target = target_make(CUBIN, payload_cubin_arch(&header, sizeof header), 0);
     if (abi < FIRST_NEW_ABI && target.arch >= HOPPER && header.e_flags & OLD_ABI_ARCH_SPECIFIC)
         target.suffix = 'a';
     /* The newer format keeps the suffix only in its note of the assembler's options. */
@@ -129,7 +139,7 @@ bool payload_read_cubin(struct span file, struct inventory *inventory)
 
     if (target.arch < MIN_ARCH)
         return source_refuse(file.source, "is a cubin for no known target");
-    struct image image = {target, COMPRESSION_NONE, (uint16_t)(10 + abi)};
+    struct image image = {target, .version = (uint16_t)(10 + abi)};
     return inventory_add_bare(inventory, (struct payload){image, file});
 }
 
@@ -196,6 +206,6 @@ bool payload_read_ptx(struct span file, struct inventory *inventory)
         return source_refuse(file.source, CUT_OFF);
     if (version < 0 || !target.arch)
         return source_refuse(file.source, "is PTX without a .version and a .target");
-    struct image image = {target, COMPRESSION_NONE, (uint16_t)version};
+    struct image image = {target, .version = (uint16_t)version};
     return inventory_add_bare(inventory, (struct payload){image, file});
 }

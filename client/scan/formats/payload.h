@@ -11,6 +11,9 @@ struct inspection {
 /* Unpacks only the start of it. */
 struct inspection payload_inspect(struct payload payload);
 
+/* The arch that a cubin's own ELF header gives; 0 if these bytes are not such a header. */
+int payload_cubin_arch(const void *bytes, size_t size);
+
 /* For a file that is known to be a whole CUDA ELF object. */
 bool payload_read_cubin(struct span file, struct inventory *inventory);
 

@@ -89,7 +89,8 @@ static bool try_system_path(const char *path, void *context)
 
 static bool try_system(struct package *package, const char *name, struct entry *found)
 {
-    return loader_search(name, try_system_path, &(struct system_search){package, found});
+    return loader_search(name, secure_getenv(PATH_VARIABLE), try_system_path,
+                         &(struct system_search){package, found});
 }
 
 /* Where a package has several of one name, the one beside the file that needs it. */
@@ -271,7 +272,7 @@ bool link_leads_out_of_sight(struct package *package, const struct entry *from)
         const char *name = from->binary->needed.items[i];
         if (strstr(name, ".so") && !is_c_runtime(name) && !is_torchs(name) &&
             !find(&(struct search){.package = package}, from, name).binary &&
-            !loader_search(name, exists, NULL))
+            !loader_search(name, secure_getenv(PATH_VARIABLE), exists, NULL))
             return true;
     }
     return false;

@@ -1,0 +1,28 @@
+/* Finds the nodes in what an admin collected: one status or many, as lines or in an array, with
+ * pdsh's labels, and among ssh's banners and errors. */
+#pragma once
+
+#include "core/machine/facts.h"
+
+struct saved_node {
+    const char *label;      /* the host, where the collecting tool named it; else NULL */
+    struct facts facts;     /* for the taker to keep or clear */
+    struct finding trouble; /* in place of facts; its message is empty otherwise */
+};
+
+struct collection {
+    bool (*take)(void *context, struct saved_node *node); /* false to stop */
+    void *context;
+    size_t node_count;
+    size_t stray_count; /* lines of no known kind, outside any labelled node */
+    struct word first_stray;
+};
+
+/* Gives at least one node, if only an unreadable one. `text` has a NUL after `length` bytes, and is
+ * changed. False if `take` was, or memory ran out. */
+bool collected_read(struct collection *collection, char *text, size_t length);
+
+/* Gives the node for a file that says nothing. */
+PRINTF_LIKE(3)
+bool collected_add_unreadable(struct collection *collection, const char *label, const char *format,
+                              ...);

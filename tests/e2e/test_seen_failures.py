@@ -1,0 +1,79 @@
+"""A failure that the probe saw is never a `runs`."""
+
+import time
+
+import pytest
+
+RETRY_GAP = 5.1
+
+
+def refusing(code, call="cuCtxCreate", **gpu):
+    return {"faults": [{"call": call, "error": code}], **gpu}
+
+
+@pytest.mark.parametrize("nvml", [True, False])
+@pytest.mark.parametrize("call", ["cuCtxCreate", "cuMemAlloc", "cuLaunchKernel"])
+@pytest.mark.parametrize("code", [2, 46, 102, 999])
+def test_an_idle_gpu_that_refuses_work_is_unknown(machine, code, call, nvml):
+    machine.simulate(refusing(code, call), {}, nvml=nvml)
+    reply = machine.check("sm_75")
+    assert reply.per_gpu("reason") == ["probe-failed", "native"]
+    assert f"returned {code}" in reply["message"]
+    assert ("licence" in reply["fix"]) == (code != 999)
+    assert "sm_75" not in machine.cuprobe("export", "slurm").out
+
+
+def test_it_is_tried_again(machine):
+    machine.simulate(refusing(46))
+    assert machine.check("sm_75").code == 3
+    machine.simulate()
+    time.sleep(RETRY_GAP)
+    assert machine.check("sm_75").per_gpu("evidence") == ["launched"]
+
+
+@pytest.mark.parametrize(("code", "verdict"), [(719, "unknown"), (2, "runs")])
+def test_becoming_busy_clears_only_a_failure_that_a_job_explains(machine, code, verdict):
+    machine.simulate(refusing(code))
+    assert machine.check("sm_75").code == 3
+    machine.simulate({"used_mib": 16000})
+    machine.on_terminal("status")
+    assert machine.check("sm_75")["verdict"] == verdict
+
+
+def test_a_compiler_that_is_older_than_its_driver(machine):
+    machine.simulate({"cc": "9.0"}, driver="580.65.06", ptx="7.4")
+    for call, reason in [
+        ("compute_90", "ptx-too-new"),
+        ("compute_80 --cuda 12.4", "ptx-too-new"),
+        ("compute_80 --cuda 11.2", "jit"),
+        ("9.0+PTX", "native"),
+    ]:
+        reply = machine.check(*call.split())
+        assert reply["reason"] == reason, call
+        assert reply.code == 0 or "libnvidia-ptxjitcompiler" in reply["fix"]
+    assert machine.status()["gpus"][0]["targets"]["compute_90"] == "ptx-too-new"
+    assert "CUDA 11.7 or older" in machine.check("compute_80")["notes"][0]
+
+
+def test_222_for_one_image_counts_for_that_image(machine):
+    machine.simulate({"results": {"compute_60": 222}})
+    assert machine.check("compute_60").outcome == (1, "fails", "ptx-too-new")
+    assert machine.check("compute_75").outcome == (0, "runs", "jit")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "reason"),
+    [
+        ({"jit": False}, "jit-disabled"),
+        ({"jit": False, "quirks": {"jit_missing": 218}}, "probe-failed"),
+    ],
+    ids=str,
+)
+def test_a_target_that_the_probe_lacks_shares_its_neighbours_trouble(machine, scenario, reason):
+    machine.simulate(**scenario)
+    assert machine.check("compute_30")["reason"] == reason
+
+
+def test_a_refused_cubin_counts_on_an_old_driver_too(machine):
+    machine.simulate({"results": {"sm_75": 200}}, driver="470.57.02")
+    assert machine.check("sm_75").outcome == (3, "unknown", "probe-failed")

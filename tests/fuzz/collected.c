@@ -1,0 +1,17 @@
+#include "client/cli/collected.h"
+#include "tests/fuzz/fuzz.h"
+
+static bool take(void *context, struct saved_node *node)
+{
+    (void)context;
+    if (!node->trouble.message[0])
+        exercise_facts(&node->facts);
+    facts_clear(&node->facts);
+    return true;
+}
+
+void fuzz(char *text, size_t length)
+{
+    struct collection collection = {.take = take};
+    REQUIRE(collected_read(&collection, text, length) && collection.node_count > 0);
+}
