@@ -4,13 +4,12 @@
 usage: bundle.py [FOLDER]       (default: dist; the bundle is FOLDER/hardware-check)
 """
 
-import csv
+import hashlib
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "packaging"))
@@ -18,40 +17,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "probe/kernels"))
 
 import portable
 import toolkits
+from images import add_images
 from portable import PLAIN_LINK, compiler
-
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-
-# Each target is built by the oldest nvcc at hand that knows it. None of them knows Kepler.
-NVCC_FOR = {"11.8": "12.0", "12.8": "12.9"}
-NO_NVCC = ("35", "37")
-
-# Builds as people ship them. They ask which image is picked, and whether an old driver loads it.
-MIXED_BUILDS = [
-    ("12.0", "sm_50,sm_80,sm_86,sm_89,sm_90,sm_90a"),
-    ("12.9", "sm_50,sm_60,sm_70,sm_80,sm_90,sm_100,sm_120,compute_120"),
-    ("12.9", "sm_70,compute_70,compute_80,compute_90"),
-    ("12.9", "compute_50"),
-    ("13.0", "sm_75,sm_80,sm_90,sm_100,sm_110,sm_120,compute_120"),
-    ("13.0", "compute_75"),
-    ("13.4", "sm_75,sm_80,sm_90,sm_100,sm_120"),
-    ("13.4", "compute_75"),
-]
-
-
-def run(*command: object, **variables: str) -> None:
-    words = [str(word) for word in command]
-    subprocess.run(words, env=os.environ | variables, stdout=subprocess.DEVNULL, check=True)
-
-
-def builds() -> list[tuple[str, str]]:
-    with open(ROOT / "probe/kernels/manifest.tsv") as manifest:
-        return MIXED_BUILDS + [
-            (NVCC_FOR.get(row["toolkit"], row["toolkit"]), row["target"])
-            for row in csv.DictReader(manifest, delimiter="\t")
-            if not row["target"].endswith(NO_NVCC)
-        ]
+from programs import add_programs
+from tools import HERE, ROOT, run
 
 
 def add_cuprobe(bundle: Path) -> None:
@@ -62,48 +31,53 @@ def add_cuprobe(bundle: Path) -> None:
         run("cmake", "--install", build, "--component", "programs", "--strip", "--prefix", bundle)
 
 
-def add_program(bundle: Path, toolkit: str, targets: str) -> None:
-    folder = bundle / "programs" / toolkit
-    gencodes = [
-        f"-gencode=arch=compute_{target.split('_')[1]},code={target}"
-        for target in targets.split(",")
-    ]
-    run(
-        toolkits.find(f"nvcc-{toolkit}", "bin/nvcc"),
-        f"-ccbin={compiler('g++')}",
-        *gencodes,
-        "-Wno-deprecated-gpu-targets",
-        # A shared runtime and no C++ library keep each program near 20 KB.
-        "--cudart=none",
-        "--cudadevrt=none",
-        f"-Xcompiler=-fno-exceptions,-fno-threadsafe-statics,{PLAIN_LINK}",
-        f"-Xlinker=--as-needed,{next(folder.glob('libcudart.*'))},-ldl,-rpath,$ORIGIN",
-        HERE / "program.cu",
-        "-o",
-        folder / targets,
-    )
+def add_helpers(bundle: Path) -> None:
+    def build(name: str, *arguments: object) -> None:
+        run(compiler("gcc"), PLAIN_LINK, "-O2", "-s", *arguments, "-ldl", "-o", bundle / name)
+
+    for source in HERE.glob("src/*.c"):
+        build(f"bin/{source.stem.replace('_', '-')}", source)
+
+    headers = toolkits.find("nvcc-12.0", "include/cuda.h").parent
+    no_library = ["-fno-exceptions", "-fno-threadsafe-statics"]
+    experiment = [f"-I{headers}", *no_library, "-xc++", HERE / "src/experiment.cu"]
+    build("bin/experiment", *experiment)
+    asan = ["-fsanitize=address", "-static-libasan", "-static-libgcc"]
+    build("bin/experiment-asan", *asan, *experiment)
 
 
-def add_programs(bundle: Path) -> None:
-    for toolkit in {toolkit for toolkit, _ in builds()}:
-        folder = bundle / "programs" / toolkit
-        folder.mkdir(parents=True)
-        shutil.copy(toolkits.find(f"nvcc-{toolkit}", f"libcudart.so.{toolkit[:2]}"), folder)
-    for name in ("libstdc++.so.6", "libgcc_s.so.1"):  # the runtime of 13.4 needs them
-        library = toolkits.fetch("old-glibc") / "lib" / name
-        run(compiler("strip"), library, "-o", bundle / "programs/13.4" / name)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda build: add_program(bundle, *build), builds()))
+def add_scripts(bundle: Path) -> None:
+    for name in ("run.sh", "reasons.txt"):
+        shutil.copy(HERE / name, bundle)
+    for name in ("cases", "lib"):
+        shutil.copytree(HERE / name, bundle / name, dirs_exist_ok=True)
+
+
+def compiled_builds() -> Path:
+    """The programs, the images and their index. They take minutes, so they are kept for reuse."""
+    recipes = ["tools.py", "programs.*", "images.*", "src/*.cu", "src/*.h"]
+    inputs = sorted(path for pattern in recipes for path in HERE.glob(pattern))
+    inputs += [ROOT / "probe/kernels/manifest.tsv", Path(toolkits.__file__)]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
+    kept = toolkits.fetch("old-glibc").with_name("hardware-builds") / digest[:16]
+    if not kept.exists():
+        kept.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=kept.parent) as folder:
+            draft = Path(folder, "draft")
+            index = add_programs(draft) + add_images(draft)
+            (draft / "builds.txt").write_text("".join(f"{line}\n" for line in index))
+            if not kept.exists():  # another checkout may have been quicker
+                draft.rename(kept)
+    return kept
 
 
 def make_bundle(folder: Path) -> Path:
     bundle = folder.resolve() / "hardware-check"
     shutil.rmtree(bundle, ignore_errors=True)
+    shutil.copytree(compiled_builds(), bundle)
     add_cuprobe(bundle)
-    add_programs(bundle)
-    meter = bundle / "bin/used-memory"
-    run(compiler("gcc"), PLAIN_LINK, "-O2", HERE / "used_memory.c", "-ldl", "-o", meter)
-    shutil.copy(HERE / "run.sh", bundle)
+    add_helpers(bundle)
+    add_scripts(bundle)
     return bundle
 
 
