@@ -1,75 +1,105 @@
-"""Read what run.sh recorded, and turn each of its GPUs into a scenario for the simulator."""
+"""Read what run.sh recorded, however early it was cut short."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-MODES = {"free": "default", "busy": "exclusive", "prohibited": "prohibited"}
+HEADER = "cuprobe-recording 2 "
 
 
 @dataclass
 class Build:
-    """What a real program did."""
+    """What a real program did, and what cuprobe said of it then."""
 
+    how: str
+    name: str
+    settings: str
     toolkit: str
-    targets: str
-    ran: bool
+    arch_list: str
+    call: str
+    code: str
+    milliseconds: str
+    by_list: str
+    by_file: str
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return dict(word.split("=") for word in self.settings.split(",") if word != "-")
+
+
+@dataclass
+class Belief:
+    simulator_key: str
+    result: str
+
+
+@dataclass
+class View:
+    """What cuInit returned under one CUDA_VISIBLE_DEVICES, and who saw which GPUs."""
+
+    code: str
+    by_driver: str
+    by_cuprobe: str
+
+
+@dataclass
+class Transcript:
+    """What one probe printed."""
+
+    lines: list[str] = field(default_factory=list)
+
+    def said(self, *kinds: str) -> list[list[str]]:
+        """Return the words of the lines of these kinds."""
+        return [words for words in map(str.split, self.lines) if words and words[0] in kinds]
 
 
 @dataclass
 class Gpu:
-    transcript: list[str] = field(default_factory=list)
+    probe: Transcript = field(default_factory=Transcript)
     builds: list[Build] = field(default_factory=list)
-
-    def said(self, *kinds: str) -> list[list[str]]:
-        """Return the words of the probe's lines of these kinds."""
-        return [line.split() for line in self.transcript if line.split()[0] in kinds]
-
-    def bare_scenario(self) -> dict[str, Any]:
-        """The same GPU and driver, left to the simulator's own rules."""
-        _, _, cc, _, _, _, use, *name = self.said("gpu")[0]
-        cuda = int(self.said("cuda")[0][1])
-        scenario: dict[str, Any] = {
-            "cuda": f"{cuda // 1000}.{cuda % 1000 // 10}",
-            "gpus": [{"name": " ".join(name), "cc": cc, "mode": MODES[use]}],
-        }
-        for _, version in self.said("version"):
-            scenario |= {"driver": version, "nvml": True}
-        return scenario
-
-    def scenario(self) -> dict[str, Any]:
-        """The same, with every call made to return what it returned on the real machine."""
-        faults: list[dict[str, Any]] = []
-        for _, target, call, code in self.said("refused"):
-            faults.append({"call": call, "error": int(code), "target": target})
-        for _, call, code, *target_if_any in self.said("error"):
-            where = {"target": target_if_any[0]} if target_if_any else {}
-            faults.append({"call": call, "error": int(code), **where})
-        for _, target in self.said("wrong"):
-            faults.append({"call": "cuLaunchKernel", "wrong_value": True, "target": target})
-        loadable = [words[1] for words in self.said("ran")] + [f.get("target") for f in faults]
-
-        scenario = self.bare_scenario()
-        scenario["gpus"][0] |= {"faults": faults, "results": {t: 0 for t in loadable if t}}
-        return scenario
+    beliefs: dict[str, Belief] = field(default_factory=dict)
 
 
 @dataclass
 class Recording:
-    source: str  # "hardware" or "simulated"
-    gpus: dict[str, Gpu]
+    source: str | None = None  # "hardware" or "simulated", unless the first line was cut
+    is_whole: bool = False
+    listing: Transcript = field(default_factory=Transcript)
+    gpus: dict[str, Gpu] = field(default_factory=dict)
+    views: dict[str, View] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+    def add(self, line: str) -> None:
+        kind, _, rest = line.partition(" ")
+        first, _, after_first = rest.partition(" ")
+        if kind == "list":
+            self.listing.lines.append(rest)
+        elif kind == "probe":
+            self.gpus.setdefault(first, Gpu()).probe.lines.append(after_first)
+        elif kind == "build":
+            self.gpus.setdefault(first, Gpu()).builds.append(Build(*after_first.split()))
+        elif kind == "belief" and first != "-":
+            name, key, result = after_first.split(" ", 2)
+            self.gpus.setdefault(first, Gpu()).beliefs[name] = Belief(key, result)
+        elif kind == "view":
+            *fields, bracketed = rest.split(" ", 3)
+            self.views[bracketed[1:-1]] = View(*fields)
+        elif kind == "problem":
+            self.problems.append(rest)
+        elif kind == "end":
+            self.is_whole = True
+
+
+def parse(data: bytes) -> Recording:
+    text = data.decode(errors="replace")
+    if not HEADER.startswith(text[: len(HEADER)]):
+        raise ValueError(f"a recording starts with '{HEADER.strip()}'")
+    # What follows the last newline is half a line, and half a code is another code.
+    lines = text.split("\n")[:-1]
+    recording = Recording(source=lines[0].removeprefix(HEADER) if lines else None)
+    for line in lines[1:]:
+        recording.add(line)
+    return recording
 
 
 def read(path: Path) -> Recording:
-    header, *lines = path.read_text().splitlines()
-    if not header.startswith("cuprobe-recording 1 ") or not lines[-1].startswith("end "):
-        raise ValueError(f"{path} is not a whole recording")
-    gpus: dict[str, Gpu] = {}
-    for line in lines:
-        kind, *words = line.split()
-        if kind == "probe":
-            gpus.setdefault(words[0], Gpu()).transcript.append(" ".join(words[1:]))
-        elif kind == "build":
-            uuid, _, toolkit, targets, call, *_ = words
-            gpus[uuid].builds.append(Build(toolkit, targets, ran=call == "ok"))
-    return Recording(header.split()[2], gpus)
+    return parse(path.read_bytes())
