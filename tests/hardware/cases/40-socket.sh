@@ -21,13 +21,10 @@ hold_against_program() {
 compare_checks() {
     grep "^build $gpu $api programs/[^ ]* - [^ ]* [^-]" "$recording" >"$scratch/ran" ||
         skip "no program has run on $gpu"
-    while read -r _ _ _ path _ toolkit targets call code _ by_list _; do
+    while read -r _ _ _ path _ toolkit targets call code _; do
         through_socket judge "$targets" --cuda "$toolkit"
         hold_against_program named
-        # A raw request cannot name the toolkit, so it is made where that changes nothing.
-        judge "$targets"
-        [ "$verdict" = "$by_list" ] || continue
-        ask "check $targets"
+        ask "check $targets --cuda $toolkit"
         verdict=$(reply_for_gpu | first_verdict)
         hold_against_program raw
     done <"$scratch/ran"
