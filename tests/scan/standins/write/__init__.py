@@ -1,0 +1,1 @@
+"""From a description to the bytes of its files."""
