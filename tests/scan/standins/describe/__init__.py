@@ -1,0 +1,1 @@
+"""From a real build to its description. Nothing here uses cuprobe."""
