@@ -51,8 +51,6 @@ def test_a_standin_is_described_as_it_was_made(tmp_path):
 @pytest.mark.parametrize("packing", ["none", "lz4", "zstd"])
 @pytest.mark.parametrize("file", ["elf x.so", "archive x.a", "fatbin x.fatbin", "pe x.dll"])
 def test_cuobjdump_lists_the_images(tmp_path, file, packing):
-    if file.startswith("pe") and harness.PLATFORM != "x86_64":
-        pytest.skip("only the objcopy of x86-64 reads a DLL")
     make(tmp_path, f"{file} {TARGETS} count=3 bytes=500000 cuda=12.9 packing={packing}")
     assert cuobjdump.listed_by_nvidia(tmp_path / file.split()[1]) == Counter(TARGETS.split() * 3)
 

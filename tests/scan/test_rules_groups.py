@@ -1,0 +1,155 @@
+"""Which group of a file's modules decides, and what driver it needs.
+
+Each contest is asked about on a GPU that only the loser fits, where the file has to fail.
+"""
+
+import pytest
+from fixtures import cuprobe
+from outcomes import JIT, NATIVE, ask, fails, folder, no_image, outcome, unreadable
+from standins import make
+
+
+def library(tmp_path, *groups, options=""):
+    lines = [f"modules {group}" for group in groups]
+    return make(tmp_path, folder(f"x.so {options}", *lines, kind="elf"))
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["winner first", "loser first"])
+@pytest.mark.parametrize(
+    ("winner", "loser", "gpu"),
+    [
+        pytest.param("sm_70 sm_80", "sm_60 sm_61 sm_62 bytes=90000", "6.1", id="more majors"),
+        pytest.param("sm_70 sm_80 compute_90", "sm_60 sm_70", "6.1", id="PTX is a major too"),
+        pytest.param("sm_60 sm_80", "sm_61 sm_70 bytes=90000", "7.0", id="the older arch"),
+        pytest.param("sm_60 sm_80 bytes=9000", "sm_60 sm_70 bytes=8000", "7.0", id="more bytes"),
+        pytest.param("sm_70 sm_80", "sm_90a sm_100a sm_120a", "9.0", id="not only `a`"),
+        pytest.param("sm_80 sm_90a", "sm_100a sm_110a sm_120a", "10.0", id="some `a`"),
+        pytest.param("sm_100f sm_120f", "sm_90", "9.0", id="`f` is general"),
+        pytest.param("sm_80 compute_80", "sm_90a", "7.5", id="nothing fits"),
+        pytest.param("sm_80", "sm_60 sm_70 sm_80 kernels=none", "7.0", id="has kernels"),
+    ],
+)
+def test_the_widest_group_decides(tmp_path, winner, loser, gpu, step):
+    library(tmp_path, *[winner, loser][::step])
+    assert outcome(tmp_path, "x.so", on=gpu) == no_image("x.so")
+
+
+@pytest.mark.parametrize(
+    ("bulk", "lacked_by_winner"),
+    [
+        ("count=40 bytes=1010000", "6.1"),
+        ("count=39 bytes=9000000", "8.0"),
+        ("count=400 bytes=990000", "8.0"),
+    ],
+)
+def test_twenty_times_the_modules_and_ten_times_the_bytes_beat_the_widest(
+    tmp_path, bulk, lacked_by_winner
+):
+    others = "sm_60 sm_70 sm_90 bytes=60000", "sm_90a bytes=40000"
+    library(tmp_path, f"sm_70 sm_80 {bulk}", *others)
+    assert outcome(tmp_path, "x.so", on=lacked_by_winner) == no_image("x.so")
+
+
+@pytest.mark.parametrize(
+    ("bulk", "lacked_by_winner"),
+    [
+        ("sm_80 compute_80", "6.1"),
+        ("sm_80 sm_86", "8.0"),
+        ("sm_90a compute_90a", "9.0"),
+        ("sm_100f compute_100f", "10.0"),
+        ("sm_90a sm_100a", "9.0"),
+    ],
+)
+def test_only_a_group_for_several_generations_wins_by_bulk(tmp_path, bulk, lacked_by_winner):
+    library(tmp_path, f"{bulk} count=100 bytes=9000000", "sm_50 sm_60 sm_70")
+    assert outcome(tmp_path, "x.so", on=lacked_by_winner) == no_image("x.so")
+
+
+def test_a_file_of_specialised_groups_runs_where_any_fits(tmp_path):
+    library(tmp_path, "sm_90a sm_100a", "sm_120a")
+    for gpu in "9.0", "10.0", "12.0":
+        assert outcome(tmp_path, "x.so", on=gpu) == NATIVE
+    assert outcome(tmp_path, "x.so", on="8.0") == no_image("x.so")
+
+
+def test_groups_differ_by_any_target(tmp_path):
+    library(tmp_path, "sm_70 sm_80", "sm_70 sm_80 sm_90", "sm_70 sm_80 sm_100 bytes=90000")
+    assert outcome(tmp_path, "x.so", on="9.0") == no_image("x.so")
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    ("demanding", "gpu", "reason"),
+    [
+        ("sm_70:zstd compute_80 ptx=8.0", "7.0", "driver-too-old"),
+        ("sm_70 compute_80 ptx=8.4", "8.0", "ptx-too-new"),
+    ],
+)
+def test_a_group_needs_what_any_of_its_modules_needs(tmp_path, demanding, gpu, reason, step):
+    groups = [f"{each} cuda=12.0" for each in ("sm_70:lz4 compute_80 ptx=8.0", demanding)]
+    library(tmp_path, *groups[::step])
+    assert outcome(tmp_path, "x.so", on=f"{gpu}@545") == fails(reason, "x.so")
+    assert outcome(tmp_path, "x.so", on=f"{gpu}@550") in (NATIVE, JIT)
+
+
+@pytest.mark.parametrize(
+    ("group", "gpu", "driver"),
+    [
+        ("compute_70 ptx=7.8", "8.0", "520.61.05"),
+        ("compute_70 ptx=8.5", "8.0", "555.42.02"),
+        ("compute_75 ptx=9.0", "8.0", "580.65.06"),
+        ("sm_90:1.7 kernels=illegible", "9.0", "520.61.05"),
+        ("sm_90:1.8 kernels=illegible", "9.0", "580.65.06"),
+        ("sm_100:1.8 kernels=illegible", "10.0", "570.26"),
+        ("sm_70 cuda=10.1", "7.0", "418.39"),
+    ],
+)
+def test_the_oldest_driver_follows_from_the_image(tmp_path, group, gpu, driver):
+    library(tmp_path, group)
+    assert ask(tmp_path, "x.so", on=gpu).per_gpu("oldest_driver") == [driver]
+
+
+def test_ptx_from_after_the_table_needs_the_cuda_four_majors_on(tmp_path):
+    library(tmp_path, "compute_80 ptx=20.3")
+    reply = ask(tmp_path, "x.so", on="8.0@580")
+    assert reply["reason"] == "driver-too-old" and "CUDA 24.3" in reply["message"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "runtime", "cuda"),
+    [
+        ("elf", "libcudart.so.7.5", None),
+        ("elf", "libcudart.so.8.0", "8.0"),
+        ("elf", "libcudart-80664282.so.10.2", "10.2"),
+        ("elf", "libcudart.so.10", "10.0"),
+        ("elf", "libcudart.so.11.0", "11"),
+        ("elf", "libcudart.so.11.8", "11"),
+        ("elf", "libcudart.so.12", "12"),
+        ("elf", "libcudart.so.99", "99"),
+        ("elf", "libcudart.so.100", None),
+        ("elf", "libcudart.so", None),
+        ("elf", "libcurand.so.10", None),
+        ("pe", "cudart64_80.dll", "8.0"),
+        ("pe", "cudart64_102.dll", "10.2"),
+        ("pe", "cudart64_110.dll", "11"),
+        ("pe", "cudart64_12.dll", "12"),
+        ("pe", "cudart64_111.dll", None),
+    ],
+)
+def test_the_runtimes_name_gives_the_toolkit(tmp_path, kind, runtime, cuda):
+    make(tmp_path, f"{kind} x.bin sm_70 needs={runtime}")
+    (file,) = cuprobe("scan", tmp_path / "x.bin")["files"]
+    assert file["cuda"] == cuda
+
+
+@pytest.mark.parametrize("packing", ["none", "lz4", "zstd"])
+def test_scan_names_the_compression(tmp_path, packing):
+    library(tmp_path, f"sm_80 cuda=12.4 packing={packing}")
+    (file,) = cuprobe("scan", tmp_path / "x.so")["files"]
+    assert (file["compression"], file["cuda"]) == (packing, "12.4")
+
+
+def test_a_module_with_more_targets_than_there_are_is_damaged(tmp_path):
+    forms = "sm_{0} sm_{0}a sm_{0}f compute_{0} compute_{0}a compute_{0}f"
+    library(tmp_path, " ".join(forms.format(arch) for arch in range(50, 250)))
+    assert outcome(tmp_path, "x.so") == unreadable("x.so")
