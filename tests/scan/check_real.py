@@ -24,6 +24,7 @@ from fixtures import cuprobe  # noqa: E402
 
 CASES = tomllib.loads((HERE / "verdicts.toml").read_text())["case"]
 RUNS = {"native", "jit"}
+MINOR_VERSION = re.compile(r'((?:is from CUDA |"cuda": ?")\d+)(?:\.\d+)?(?: or newer)?')
 EVERY_GENERATION = [
     f"{gpu}@{driver}"
     for gpu in ("5.2", "6.1", "7.0", "7.5", "8.0", "8.6", "8.9", "9.0", "10.0", "12.0")
@@ -75,7 +76,7 @@ def comparable(reply, place: Path) -> dict:
     """Without the build's own path, and without the minor version of its CUDA, which a real cubin
     can name too far in for cuprobe to see."""
     text = reply.out.replace(str(place), "")
-    return json.loads(re.sub(r'((?:is from CUDA |"cuda": ?")\d+)(?:\.\d+| or newer)', r"\1", text))
+    return json.loads(MINOR_VERSION.sub(r"\1", text))
 
 
 def everything_said(name: str, place: Path) -> dict:
