@@ -1,9 +1,11 @@
 """Which of a package's files speaks for it, and what the others can change."""
 
+import functools
+import resource
 from pathlib import Path
 
 import pytest
-from fixtures import cuprobe
+from fixtures import check, cuprobe
 from outcomes import (
     CPU_ONLY,
     JIT,
@@ -266,3 +268,9 @@ def test_scan_lists_a_damaged_file_too(tmp_path):
 def test_links_within_a_folder_are_followed_once(tmp_path):
     make(tmp_path, "elf k/.git/lib/x.so sm_70", "link k/lib .git/lib", "link k/again .")
     assert outcome(tmp_path, "./k") == no_image("./k/lib/x.so")
+
+
+def test_more_files_and_folders_than_descriptors(tmp_path):
+    make(tmp_path, *(f"elf k{number}/x.so" for number in range(100)), "elf k/x.so mentions=cuInit")
+    few = functools.partial(resource.setrlimit, resource.RLIMIT_NOFILE, (40, 40))
+    assert check(tmp_path, on="8.0", preexec_fn=few)["reason"] == "undecided"

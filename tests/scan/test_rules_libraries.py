@@ -285,3 +285,15 @@ def test_an_extension_for_the_cpu_does_not_pass_on_torchs_kernels(tmp_path):
     whole = "elf torch/lib/libtorch.so needs=libtorch_cuda.so rpath=$ORIGIN"
     make(tmp_path, torch(), whole, extension("libtorch.so", code=""))
     assert installed(tmp_path, "x") == CPU_ONLY
+
+
+@pytest.mark.parametrize("own", ["cuda=12.4", ""])
+def test_an_extension_gets_the_copy_that_torch_bundles(tmp_path, own):
+    make(
+        tmp_path,
+        torch(targets="sm_80 needs=libcurand.so.10 rpath=$ORIGIN"),
+        "elf torch/lib/libcurand.so.10 sm_80 cuda=12.4",
+        package("nvidia-curand-cu12", "elf nvidia/curand/lib/libcurand.so.10 sm_90 cuda=12.4"),
+        extension("libc10_cuda.so,libcurand.so.10", f"sm_80 {own}"),
+    )
+    assert installed(tmp_path, "x") == NATIVE
