@@ -1,15 +1,18 @@
 include(builds/torch.cmake)
+include(builds/traits.cmake)
 embed_torch_table("${CMAKE_CURRENT_BINARY_DIR}/torch_wheels.c")
+embed_traits("${CMAKE_CURRENT_BINARY_DIR}/trait_rows.c")
 
 add_library(core STATIC
-  util/outline.c util/paste.c util/text.c
-  nvidia/code.c nvidia/rules.c nvidia/tables.c nvidia/target.c
-  gpus/gpu_identify.c gpus/gpu_models.c gpus/gpu_name.c gpus/gpu_search.c gpus/imagine.c
-  builds/archlist.c builds/archword.c builds/build.c builds/known.c builds/torch.c
+  util/paste.c util/pool.c util/shallow.c util/table.c util/text.c
+  nvidia/code.c nvidia/libraries.c nvidia/rules.c nvidia/tables.c nvidia/target.c
   machine/facts.c machine/failure.c machine/peers.c machine/transcript.c machine/view.c
-  judge/decide.c judge/explain.c judge/explain_build.c judge/finding.c judge/judge.c
-  judge/report.c judge/runnable.c
-  advice/fix.c advice/package_fix.c advice/suggest.c advice/torch_fix.c advice/torch_pick.c
+  gpus/gpu_identify.c gpus/gpu_models.c gpus/gpu_name.c gpus/gpu_search.c gpus/imagine.c
+  builds/archlist.c builds/archword.c builds/build.c builds/torch.c builds/traits.c
+  judge/decide.c judge/judge.c judge/reason.c judge/runnable.c
+  advice/package_remedy.c advice/remedy.c advice/suggest.c advice/torch_pick.c advice/torch_remedy.c
+  words/explanation.c words/failure.c words/kernels.c words/machine.c words/needs.c words/remedy.c
+  words/report.c
   wire/json.c wire/report_json.c wire/request.c wire/status_read.c wire/status_write.c
-  "${CMAKE_CURRENT_BINARY_DIR}/torch_wheels.c")
+  "${CMAKE_CURRENT_BINARY_DIR}/torch_wheels.c" "${CMAKE_CURRENT_BINARY_DIR}/trait_rows.c")
 target_link_libraries(core PUBLIC PkgConfig::JANSSON)

@@ -10,12 +10,11 @@
 /* On the socket, a build is nothing but its list and its toolkit. */
 static bool are_same(const struct request *first, const struct request *second)
 {
-    const struct build *a = &first->build, *b = &second->build;
-    return first->any == second->any && a->toolkit == b->toolkit &&
-           a->newest_toolkit == b->newest_toolkit && a->kinds_are_known == b->kinds_are_known &&
-           a->targets.count == b->targets.count &&
-           memcmp(a->targets.items, b->targets.items, a->targets.count * sizeof(struct target)) ==
-               0;
+    struct code a = first->list.build.code, b = second->list.build.code;
+    a.images = (struct image *)first->list.images; /* the first is a copy */
+    return first->any == second->any && a.toolkit == b.toolkit &&
+           a.newest_toolkit == b.newest_toolkit && a.kinds_are_unknown == b.kinds_are_unknown &&
+           code_has_same_targets(&a, &b);
 }
 
 static const char *get_check(struct answers *answers, const struct facts *facts,
@@ -27,9 +26,9 @@ static const char *get_check(struct answers *answers, const struct facts *facts,
 
     struct report report;
     size_t oldest = answers->next_check++ % COUNT(answers->checks);
-    bool judged = report_make(&report, &request->build, facts, &(struct view){0}, request->any);
-    if (judged)
-        report_date_faults(&report);
+    struct inquiry inquiry = {&request->list.build, 1, .any = request->any};
+    bool judged =
+        report_answer(&report, &inquiry, facts, &(struct view){0}) && report_date_faults(&report);
     free(answers->checks[oldest].reply);
     answers->checks[oldest].request = *request;
     answers->checks[oldest].reply = judged ? json_into_line(report_to_json(&report)) : NULL;

@@ -1,6 +1,6 @@
 #include "daemon/keeper.h"
 
-#include "core/judge/explain.h"
+#include "core/words/machine.h"
 #include "daemon/log.h"
 #include "daemon/stamp.h"
 #include "host/clock.h"
@@ -21,7 +21,7 @@ enum {
 static void log_round(const struct keeper *keeper)
 {
     const struct facts *facts = &keeper->record.facts;
-    struct finding trouble = {0};
+    struct explanation trouble = {0};
     size_t counts[GPU_FAILED + 1] = {0};
     char summary[768] = "";
 
@@ -32,8 +32,8 @@ static void log_round(const struct keeper *keeper)
         TEXT_SET(summary, "%s", trouble.message);
     } else {
         TEXT_SET(summary, "driver %s, CUDA %s; GPUs: %zu ok, %zu busy, %zu prohibited, %zu failed",
-                 facts->driver.release.version[0] ? facts->driver.release.version : "unknown",
-                 cuda_name(facts->driver.release.cuda).text, counts[GPU_OK], counts[GPU_BUSY],
+                 facts->driver.level.version[0] ? facts->driver.level.version : "unknown",
+                 cuda_name(facts->driver.level.cuda).text, counts[GPU_OK], counts[GPU_BUSY],
                  counts[GPU_PROHIBITED], counts[GPU_FAILED]);
     }
     for (size_t i = 0; i < facts->gpu_count; i++) {

@@ -1,7 +1,7 @@
 #include "daemon/launches.h"
 
+#include "core/util/hash.h"
 #include "host/clock.h"
-#include "host/hash.h"
 #include "host/restraints.h"
 
 #include <inttypes.h>
@@ -78,7 +78,7 @@ void launches_keep(const struct launches *launches, const struct gpu *gpu, int d
     struct gpu copy = *gpu;
     struct record record = {
         .fingerprint = launches->fingerprint,
-        .facts = {.driver.release.cuda = driver_cuda, .gpu_count = 1, .gpus = &copy},
+        .facts = {.driver.level.cuda = driver_cuda, .gpu_count = 1, .gpus = &copy},
         .began_ms = launches->began_ms,
         .made_ms = clock_now_ms(),
         .restraints = restraints_hash(),

@@ -1,4 +1,5 @@
 /* cuprobed: runs probes and keeps what they find. */
+#include "core/util/hash.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
 #include "daemon/loop.h"
@@ -8,7 +9,6 @@
 #include "daemon/stamp.h"
 #include "daemon/systemd.h"
 #include "host/address.h"
-#include "host/hash.h"
 
 #include <dirent.h>
 #include <errno.h>

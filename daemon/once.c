@@ -1,6 +1,7 @@
 #include "daemon/once.h"
 
 #include "core/wire/json.h"
+#include "core/words/failure.h"
 #include "daemon/keeper.h"
 #include "daemon/log.h"
 #include "daemon/loop.h"
@@ -23,7 +24,7 @@ struct once {
 
 static bool refuse(const char *why, const char *fix, unsigned clues)
 {
-    struct finding trouble = {0};
+    struct explanation trouble = {0};
     TEXT_SET(trouble.message, "The GPUs could not be probed: %s.", why);
     TEXT_SET(trouble.fix, "%s", fix);
     failure_blame_limits(clues | restraints_clues(), &trouble);

@@ -35,7 +35,7 @@ static bool decide_launch(struct round *round, struct transcript *transcript)
 {
     if (!transcript->has_left)
         return !launches_recall(round->launches, transcript->gpu);
-    launches_keep(round->launches, transcript->gpu, transcript->facts.driver.release.cuda);
+    launches_keep(round->launches, transcript->gpu, transcript->facts.driver.level.cuda);
     return false;
 }
 
@@ -45,7 +45,7 @@ static void advance(struct round *round);
 static void keep_failure(struct round *round, const struct gpu *gpu)
 {
     round->hangs += gpu->failure.kind == FAILURE_TIMEOUT;
-    launches_keep(round->launches, gpu, round->facts.driver.release.cuda);
+    launches_keep(round->launches, gpu, round->facts.driver.level.cuda);
 }
 
 static bool on_slot_question(void *owner, struct transcript *transcript)
@@ -60,8 +60,8 @@ static void on_slot_done(void *owner, struct transcript *transcript)
     const struct facts *seen = &transcript->facts;
     const struct gpu *probed = facts_find_gpu(seen, slot->gpu->uuid);
 
-    if (seen->driver.release.version[0])
-        slot->round->facts.driver.release = seen->driver.release;
+    if (seen->driver.level.version[0])
+        slot->round->facts.driver.level = seen->driver.level;
     if (probed && seen->gpu_count == 1 && (transcript->gpu || probed->state == GPU_FAILED))
         *slot->gpu = *probed;
     else if (transcript->failure.kind)

@@ -51,8 +51,8 @@ void facts_stamp(struct facts *facts, const struct fingerprint *machine)
     /* Without NVML, the version is the kernel module's, or else the one in libcuda's name. */
     const char *in_name = strstr(driver->library, "libcuda.so.");
     in_name = in_name ? in_name + strlen("libcuda.so.") : "";
-    if (!driver->release.version[0])
-        TEXT_SET(driver->release.version, "%s", machine->module_version);
-    if (!driver->release.version[0] && strspn(in_name, "0123456789") == 3)
-        TEXT_SET(driver->release.version, "%s", in_name);
+    if (!driver->level.version[0])
+        TEXT_SET(driver->level.version, "%s", machine->module_version);
+    if (!driver->level.version[0] && strspn(in_name, "0123456789") == 3)
+        TEXT_SET(driver->level.version, "%s", in_name);
 }

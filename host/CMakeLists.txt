@@ -7,5 +7,5 @@ file(RELATIVE_PATH lib_to_bin "/${CMAKE_INSTALL_LIBDIR}" "/${CMAKE_INSTALL_BINDI
 file(RELATIVE_PATH bin_to_probe "/${CMAKE_INSTALL_BINDIR}" "/${PROBE_DIR}")
 target_compile_definitions(host PRIVATE
   LIB_TO_BIN="${lib_to_bin}"
-  BIN_TO_PROBE="${bin_to_probe}"
-  MULTIARCH="${CMAKE_SYSTEM_PROCESSOR}-linux-gnu")
+  BIN_TO_PROBE="${bin_to_probe}")
+target_compile_definitions(host PUBLIC MULTIARCH="${CMAKE_SYSTEM_PROCESSOR}-linux-gnu")

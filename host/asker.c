@@ -1,6 +1,6 @@
 #include "host/asker.h"
 
-#include "host/hash.h"
+#include "core/util/hash.h"
 #include "host/restraints.h"
 
 #include <dirent.h>

@@ -1,9 +1,9 @@
 #include "host/fingerprint.h"
 
+#include "core/util/hash.h"
 #include "core/util/text.h"
 #include "host/clock.h"
 #include "host/file.h"
-#include "host/hash.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -3,6 +3,7 @@
 #include "core/util/text.h"
 #include "host/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdint.h>
@@ -11,8 +12,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#define CACHE_MAGIC  "glibc-ld.so.cache1.1"
-#define DEFAULT_PATH "/lib/" MULTIARCH ":/usr/lib/" MULTIARCH ":/lib64:/usr/lib64:/lib:/usr/lib"
+#define CACHE_MAGIC "glibc-ld.so.cache1.1"
 
 /* /etc/ld.so.cache. Names and paths are offsets from the header. */
 struct cache_header {
@@ -57,8 +57,12 @@ static bool try_folders(const char *folders, const struct search *search)
     return false;
 }
 
-static bool try_cache_entries(const char *cache, size_t size, const struct search *search)
+bool loader_search_cache(const char *file, size_t file_size, const char *name, path_taker *take,
+                         void *context)
 {
+    /* Before glibc 2.32, a table in an older format comes first. */
+    const char *cache = memmem(file, file_size, CACHE_MAGIC, strlen(CACHE_MAGIC));
+    size_t size = cache ? file_size - (size_t)(cache - file) : 0;
     struct cache_header header;
     struct cache_entry entry;
     if (size < sizeof header)
@@ -67,9 +71,8 @@ static bool try_cache_entries(const char *cache, size_t size, const struct searc
 
     for (size_t i = 0; i < header.entry_count && i < (size - sizeof header) / sizeof entry; i++) {
         memcpy(&entry, cache + sizeof header + i * sizeof entry, sizeof entry);
-        if (entry.name < size && entry.path < size &&
-            strcmp(cache + entry.name, search->name) == 0 &&
-            search->take(cache + entry.path, search->context))
+        if (entry.name < size && entry.path < size && strcmp(cache + entry.name, name) == 0 &&
+            take(cache + entry.path, context))
             return true;
     }
     return false;
@@ -78,12 +81,24 @@ static bool try_cache_entries(const char *cache, size_t size, const struct searc
 static bool try_cache(const struct search *search)
 {
     size_t size;
-    char *file = file_read_all(AT_FDCWD, "/etc/ld.so.cache", MAX_CACHE_BYTES, &size);
-    /* Before glibc 2.32, a table in an older format comes first. */
-    const char *cache = file ? memmem(file, size, CACHE_MAGIC, strlen(CACHE_MAGIC)) : NULL;
-    bool found = cache && try_cache_entries(cache, size - (size_t)(cache - file), search);
+    char *file = file_read_all(AT_FDCWD, LOADER_CACHE, MAX_CACHE_BYTES, &size);
+    bool found =
+        file && loader_search_cache(file, size, search->name, search->take, search->context);
     free(file);
     return found;
+}
+
+const char *loader_cpu_levels(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512vl"))
+        return "x86-64-v4:x86-64-v3:x86-64-v2";
+    if (__builtin_cpu_supports("avx2"))
+        return "x86-64-v3:x86-64-v2";
+    if (__builtin_cpu_supports("sse4.2"))
+        return "x86-64-v2";
+#endif
+    return "";
 }
 
 char *loader_library_path(void)
@@ -91,8 +106,11 @@ char *loader_library_path(void)
     size_t length = 0;
     int fd = getauxval(AT_SECURE) ? -1 : open("/proc/self/environ", O_RDONLY | O_CLOEXEC);
     char *variables = fd < 0 ? NULL : file_read_rest(fd, SIZE_MAX / 4, &length);
+    bool lacks_memory = fd >= 0 && !variables && errno == ENOMEM;
     if (fd >= 0)
         close(fd);
+    if (lacks_memory)
+        return NULL;
 
     /* setproctitle() blanks them to make room, which leaves only today's value to go by. */
     bool is_intact = variables && !memmem(variables, length, "\0\0", 2);
@@ -109,5 +127,5 @@ bool loader_search(const char *name, const char *library_path, path_taker *take,
 {
     struct search search = {name, take, context};
     return try_folders(library_path, &search) || try_cache(&search) ||
-           try_folders(DEFAULT_PATH, &search);
+           try_folders(LOADER_DEFAULT_PATH, &search);
 }

@@ -3,8 +3,12 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #define PATH_VARIABLE "LD_LIBRARY_PATH"
+#define LOADER_CACHE  "/etc/ld.so.cache"
+#define LOADER_DEFAULT_PATH                                                                        \
+    "/lib/" MULTIARCH ":/usr/lib/" MULTIARCH ":/lib64:/usr/lib64:/lib:/usr/lib"
 
 typedef bool path_taker(const char *path, void *context);
 
@@ -15,6 +19,13 @@ bool next_folder(const char **list, char folder[PATH_MAX]);
 /* LD_LIBRARY_PATH as it was when this process started, since the loader reads it only then. For
  * the caller to free; empty if it was not set, and NULL without memory. */
 char *loader_library_path(void);
+
+/* The folders under glibc-hwcaps/ that suit this processor, best first, as a list like PATH. */
+const char *loader_cpu_levels(void);
+
+/* Offers the paths that the bytes of LOADER_CACHE, which a NUL follows, have for this name. */
+bool loader_search_cache(const char *file, size_t file_size, const char *name, path_taker *take,
+                         void *context);
 
 /* Offers each path in the loader's order, until one is taken: those in `library_path`, which may
  * be NULL, in its cache, and in the system's folders. */

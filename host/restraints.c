@@ -1,7 +1,7 @@
 #include "host/restraints.h"
 
 #include "core/machine/failure.h"
-#include "host/hash.h"
+#include "core/util/hash.h"
 
 #include <sys/param.h>
 #include <sys/prctl.h>

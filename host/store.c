@@ -59,38 +59,91 @@ static bool is_private(int fd)
            (folder.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
-static int open_boot(const char *path, const char *boot, bool create, int flags)
+static int open_private(const char *path, bool create, int flags)
+{
+    if (create)
+        mkdir(path, 0700);
+    int fd = open(path, FOLDER_FLAGS | flags);
+    if (fd < 0 || is_private(fd))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* Takes the parent's descriptor, which may be -1. */
+static int open_within(int parent, const char *name, bool create)
+{
+    if (parent < 0)
+        return -1;
+    if (create && mkdirat(parent, name, 0700) == 0)
+        remove_abandoned_boots(parent);
+    int fd = openat(parent, name, FOLDER_FLAGS | O_NOFOLLOW);
+    close(parent);
+    return fd;
+}
+
+static int open_boot(int parent, const char *boot, bool create)
 {
     struct word name;
     TEXT_SET(name.text, "boot-%s", boot);
-    if (create)
-        mkdir(path, 0700);
-    int parent = open(path, FOLDER_FLAGS | flags), fd = -1;
-    if (parent < 0)
-        return -1;
-    if (is_private(parent)) {
-        if (create && mkdirat(parent, name.text, 0700) == 0)
-            remove_abandoned_boots(parent);
-        fd = openat(parent, name.text, FOLDER_FLAGS | O_NOFOLLOW);
-    }
-    close(parent);
-    return fd;
+    return open_within(parent, name.text, create);
 }
 
 /* It may be a link, as systemd's is for a DynamicUser=. */
 int store_open_folder(const char *path, const char *boot)
 {
-    return open_boot(path, boot, true, 0);
+    return open_boot(open_private(path, true, 0), boot, true);
 }
 
-int store_open_place(int place, const char *boot, bool create)
+static int open_users_folder(int place, bool create)
 {
     const char *places[STORE_PLACES] = {secure_getenv("XDG_RUNTIME_DIR"), "/tmp", "/dev/shm"};
     if (!places[place] || places[place][0] != '/')
         return -1;
     char path[PATH_MAX];
     TEXT_SET(path, "%s/cuprobe-%u", places[place], geteuid());
-    return open_boot(path, boot, create, O_NOFOLLOW);
+    return open_private(path, create, O_NOFOLLOW);
+}
+
+int store_open_place(int place, const char *boot, bool create)
+{
+    return open_boot(open_users_folder(place, create), boot, create);
+}
+
+/* Makes the folders above it too, though not in another user's home, as under sudo. */
+static int open_with_parents(char *path)
+{
+    int fd = open_private(path, false, 0);
+    struct stat above = {.st_uid = geteuid()};
+    for (char *slash = path; fd < 0 && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (stat(path, &above) != 0 && (above.st_uid == geteuid() || above.st_mode & S_IWOTH))
+            mkdir(path, 0700);
+    }
+    return fd < 0 ? open_private(path, geteuid() != 0 || above.st_uid == 0, 0) : fd;
+}
+
+int store_open_scans(void)
+{
+    const char *chosen = secure_getenv("CUPROBE_CACHE_DIR");
+    const char *caches = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
+    char path[PATH_MAX] = "";
+    if (chosen)
+        TEXT_SET(path, "%s", chosen);
+    else if (caches && *caches == '/')
+        TEXT_SET(path, "%s/cuprobe", caches);
+    else if (home && *home == '/')
+        TEXT_SET(path, "%s/.cache/cuprobe", home);
+
+    int fd = open_within(*path ? open_with_parents(path) : -1, "scans", true);
+    if (chosen || (fd >= 0 && faccessat(fd, ".", W_OK, AT_EACCESS) == 0))
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    fd = -1;
+    for (int place = 0; place < STORE_PLACES && fd < 0; place++)
+        fd = open_within(open_users_folder(place, true), "scans", true);
+    return fd;
 }
 
 static struct word file_name(const struct store *store, const char *extension)

@@ -18,6 +18,9 @@ struct store {
 int store_open_folder(const char *path, const char *boot);
 int store_open_place(int place, const char *boot, bool create);
 
+/* The user's folder for remembered scans; -1 if there is to be none, or none can be made. */
+int store_open_scans(void);
+
 /* Takes the key's lock, which lasts until the returned descriptor is closed; -1 on failure. */
 int store_lock(const struct store *store, bool wait);
 

@@ -56,9 +56,9 @@ static bool judge_groups(struct fleet *fleet, const struct arguments *arguments,
             inquiry_for(readings, arguments, fleet, group->facts.platform, error);
         if (!inquiry)
             return false;
-        if (group->trouble.message[0])
-            report_trouble(&reports[i], inquiry, &group->trouble);
-        else if (!report_answer(&reports[i], inquiry, &group->facts, &(struct view){0}))
+        if (group->trouble.message[0]
+                ? !report_trouble(&reports[i], inquiry, &group->trouble)
+                : !report_answer(&reports[i], inquiry, &group->facts, &(struct view){0}))
             return fail(error, "out of memory");
         fleet_visit_doubts(fleet, add_note, &reports[i]);
     }
@@ -75,7 +75,7 @@ static json_t *fleet_to_json(const struct fleet *fleet, const struct report *rep
         json_t *json =
             json_pack("{sO sb sb so so}", "hosts", group->hosts, "partial", group->facts.is_partial,
                       "old", group->is_old, "platform", json_text_or_null(group->facts.platform),
-                      "driver", json_text_or_null(group->facts.driver.release.version));
+                      "driver", json_text_or_null(group->facts.driver.level.version));
         machines = json_push(machines, json_merge(json, report_to_json(&reports[i])));
     }
     return json_merge(report_to_json(worst), json_pack("{so}", "machines", machines));
@@ -86,10 +86,11 @@ static int reply_fleet(const struct arguments *arguments, const struct fleet *fl
 {
     const struct report *worst = reports;
     for (size_t i = 1; i < fleet->group_count; i++)
-        if (reason_severity(reports[i].finding.reason) > reason_severity(worst->finding.reason))
+        if (reason_severity(reports[i].overall.result.reason) >
+            reason_severity(worst->overall.result.reason))
             worst = &reports[i];
 
-    int exit_code = (int)reason_verdict(worst->finding.reason);
+    int exit_code = (int)reason_verdict(worst->overall.result.reason);
     if (arguments->style == STYLE_JSON)
         return reply_json(json_into_line(fleet_to_json(fleet, reports, worst)), exit_code);
     if (arguments->style == STYLE_TEXT)
@@ -101,7 +102,7 @@ int check_fleet(const struct arguments *arguments)
 {
     struct fleet fleet = {0};
     struct readings readings = {0};
-    struct error error = {"out of memory"};
+    struct error error = {.message = "out of memory"};
     if (!fleet_read(&fleet, arguments, &error))
         return reply_refusal(arguments, error.message);
 

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "core/machine/facts.h"
+#include "core/words/explanation.h"
 
 struct saved_node {
-    const char *label;      /* the host, where the collecting tool named it; else NULL */
-    struct facts facts;     /* for the taker to keep or clear */
-    struct finding trouble; /* in place of facts; its message is empty otherwise */
+    const char *label;          /* the host, where the collecting tool named it; else NULL */
+    struct facts facts;         /* for the taker to keep or clear */
+    struct explanation trouble; /* in place of facts; its message is empty otherwise */
 };
 
 struct collection {

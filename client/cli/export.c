@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* NULL when memory runs out. */
-static char *render(const struct format *format, const struct facts *facts)
+static char *render(const struct exporter *format, const struct facts *facts)
 {
     struct target_set runnable;
     char *text = NULL;
@@ -24,7 +24,8 @@ static char *render(const struct format *format, const struct facts *facts)
     return text;
 }
 
-static int deliver(const struct arguments *arguments, const struct format *format, const char *text)
+static int deliver(const struct arguments *arguments, const struct exporter *format,
+                   const char *text)
 {
     struct error error;
     if (!text)
@@ -42,7 +43,7 @@ static int deliver(const struct arguments *arguments, const struct format *forma
 
 int run_export(const struct arguments *arguments)
 {
-    const struct format *format = format_find(arguments->operands[0]);
+    const struct exporter *format = format_find(arguments->operands[0]);
     if (!format || arguments->operand_count > 1)
         return reply_refusal(arguments, "export takes one of prometheus, nfd and slurm");
 
@@ -50,7 +51,7 @@ int run_export(const struct arguments *arguments)
     unsetenv("CUDA_VISIBLE_DEVICES");
     unsetenv("CUDA_DEVICE_ORDER");
     struct machine machine;
-    struct finding trouble;
+    struct explanation trouble;
 
     if (!machine_learn(&machine, false, &arguments->options, &trouble)) {
         fprintf(stderr, "cuprobe: %s\n", trouble.message);

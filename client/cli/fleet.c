@@ -1,8 +1,8 @@
 #include "client/cli/fleet.h"
 
 #include "client/cli/collected.h"
+#include "core/util/hash.h"
 #include "host/file.h"
-#include "host/hash.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,8 +38,8 @@ static uint64_t hash_failure(uint64_t hash, const struct failure *failure)
 static uint64_t likeness_of(const struct facts *facts)
 {
     const struct driver *driver = &facts->driver;
-    uint64_t hash = hash_text(hash_text(HASH_START, facts->platform), driver->release.version);
-    hash = hash_number(hash_number(hash, driver->state), driver->release.cuda);
+    uint64_t hash = hash_text(hash_text(HASH_START, facts->platform), driver->level.version);
+    hash = hash_number(hash_number(hash, driver->state), driver->level.cuda);
     hash = hash_number(hash, facts->is_partial);
     hash = hash_text(hash_failure(hash, &driver->failure),
                      driver->failure.kind ? driver->library : "");

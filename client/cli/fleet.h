@@ -2,13 +2,14 @@
 #pragma once
 
 #include "client/cli/arguments.h"
+#include "core/words/explanation.h"
 
 #include <jansson.h>
 
 struct node_group {
     uint64_t likeness;
-    struct facts facts;     /* of the first of them, but with the age of the oldest */
-    struct finding trouble; /* in place of facts; its message is empty otherwise */
+    struct facts facts;         /* of the first of them, but with the age of the oldest */
+    struct explanation trouble; /* in place of facts; its message is empty otherwise */
     bool is_old;
     json_t *hosts; /* their names, in the order of their files */
 };

@@ -1,6 +1,7 @@
 #include "client/cli/formats.h"
 
-#include "core/judge/explain.h"
+#include "core/nvidia/tables.h"
+#include "core/words/machine.h"
 
 #include <string.h>
 #include <time.h>
@@ -25,7 +26,7 @@ static void write_nfd(FILE *out, const struct facts *facts, const struct target_
     fprintf(out, "# +expiry-time=%s\n", expiry);
     /* A whole number, so that node affinity can compare it. */
     if (runnable->count > 0)
-        fprintf(out, NFD_PREFIX "cuda=%d\n", facts->driver.release.cuda);
+        fprintf(out, NFD_PREFIX "cuda=%d\n", facts->driver.level.cuda);
     for (size_t i = 0; i < runnable->count; i++)
         fprintf(out, NFD_PREFIX "%s=true\n", target_name(runnable->items[i]).text);
 }
@@ -50,7 +51,7 @@ static void write_label(FILE *out, const char *name, const char *value, const ch
 static void write_driver_metrics(FILE *out, const struct facts *facts)
 {
     const struct driver *driver = &facts->driver;
-    struct finding trouble = {.reason = REASON_NATIVE};
+    struct explanation trouble = {.reason = REASON_NATIVE};
     if (facts->gpu_count == 0)
         explain_no_gpu(driver, &(struct view){0}, &trouble);
     bool probe_failed = trouble.reason == REASON_PROBE_FAILED;
@@ -70,9 +71,8 @@ static void write_driver_metrics(FILE *out, const struct facts *facts)
     fputs(GAUGE("driver_info", "The driver, and the newest CUDA that it supports."), out);
     fputs("cuprobe_driver_info{", out);
     write_label(out, "state", driver_state_names[driver->state], ",");
-    write_label(out, "version", driver->release.version, ",");
-    write_label(out, "cuda", driver->release.cuda ? cuda_name(driver->release.cuda).text : "",
-                "} 1\n");
+    write_label(out, "version", driver->level.version, ",");
+    write_label(out, "cuda", driver->level.cuda ? cuda_name(driver->level.cuda).text : "", "} 1\n");
 }
 
 static void write_prometheus(FILE *out, const struct facts *facts,
@@ -97,9 +97,9 @@ static void write_prometheus(FILE *out, const struct facts *facts,
                 target_name(runnable->items[i]).text);
 }
 
-const struct format *format_find(const char *name)
+const struct exporter *format_find(const char *name)
 {
-    static const struct format formats[] = {
+    static const struct exporter formats[] = {
         {"nfd", write_nfd, NULL},
         {"prometheus", write_prometheus, UP_GAUGE "cuprobe_up 0\n"},
         {"slurm", write_slurm, NULL},

@@ -5,11 +5,11 @@
 
 #include <stdio.h>
 
-struct format {
+struct exporter {
     const char *name;
     void (*write)(FILE *out, const struct facts *facts, const struct target_set *runnable);
     const char *without_facts; /* what to write when there are none; NULL to write nothing */
 };
 
 /* NULL if there is no such format. */
-const struct format *format_find(const char *name);
+const struct exporter *format_find(const char *name);

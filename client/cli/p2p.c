@@ -3,9 +3,9 @@
 #include "client/cli/reply.h"
 #include "client/cli/show.h"
 #include "client/lib/helper.h"
-#include "core/judge/explain.h"
 #include "core/machine/peers.h"
 #include "core/wire/json.h"
+#include "core/words/machine.h"
 #include "host/asker.h"
 #include "host/loader.h"
 
@@ -50,9 +50,9 @@ static json_t *summarise(const struct facts *facts, json_t *pairs, enum peer_sta
     json_t *gpus = json_array();
     for (size_t i = 0; i < facts->gpu_count; i++)
         gpus = json_push(gpus, gpu_identity_to_json(&facts->gpus[i], i));
-    return json_pack("{si ss ss ss? so sO}", "schema", JSON_SCHEMA, "state", peer_state_name(state),
-                     "message", message, "fix", state == PEER_BROKEN ? FIX_FOR_BROKEN : NULL,
-                     "gpus", gpus, "pairs", pairs);
+    return json_pack("{si ss ss ss? so sO}", "schema", JSON_SCHEMA, "state",
+                     peer_state_names[state], "message", message, "fix",
+                     state == PEER_BROKEN ? FIX_FOR_BROKEN : NULL, "gpus", gpus, "pairs", pairs);
 }
 
 static void show_pairs(json_t *pairs, enum peer_state state, const char *message)
@@ -60,7 +60,7 @@ static void show_pairs(json_t *pairs, enum peer_state state, const char *message
     for (size_t i = 0; i < json_array_size(pairs); i++) {
         struct pair pair = pair_at(pairs, i);
         show_mark(verdicts[pair.state]);
-        printf("GPU %d and %d  %s%s%s\n", pair.gpus[0], pair.gpus[1], peer_state_name(pair.state),
+        printf("GPU %d and %d  %s%s%s\n", pair.gpus[0], pair.gpus[1], peer_state_names[pair.state],
                pair.detail[0] ? ": " : "", pair.detail);
     }
     puts(message);
@@ -71,7 +71,7 @@ static void show_pairs(json_t *pairs, enum peer_state state, const char *message
 static int reply_pairs(const struct arguments *arguments, const struct facts *facts, json_t *pairs)
 {
     if (facts->gpu_count == 0) {
-        struct finding trouble;
+        struct explanation trouble;
         struct view view;
         asker_view(&view);
         explain_no_gpu(&facts->driver, &view, &trouble);
@@ -100,7 +100,7 @@ int run_p2p(const struct arguments *arguments)
     wait.awaited = "each pair of GPUs to be tested";
 
     struct facts facts;
-    struct finding trouble;
+    struct explanation trouble;
     const char *library_path = secure_getenv(PATH_VARIABLE);
     json_t *status = helper_ask(options, library_path ? library_path : "", &wait, &facts, &trouble);
     if (!status)

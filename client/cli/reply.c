@@ -8,8 +8,10 @@
 
 int reply_json(char *line, int exit_code)
 {
-    if (!line)
+    if (!line) {
+        fputs("cuprobe: out of memory\n", stderr);
         return CUPROBE_UNKNOWN;
+    }
     fputs(line, stdout);
     free(line);
     return exit_code;
@@ -23,11 +25,11 @@ int reply_refusal(const struct arguments *arguments, const char *message)
     return CUPROBE_BAD_REQUEST;
 }
 
-int reply_trouble(const struct arguments *arguments, const struct finding *trouble)
+int reply_trouble(const struct arguments *arguments, const struct explanation *trouble)
 {
     int exit_code = (int)reason_verdict(trouble->reason);
     if (arguments->style == STYLE_TEXT)
-        show_finding(trouble);
+        show_explanation(trouble);
     if (arguments->style != STYLE_JSON)
         return exit_code;
     json_t *refusal = refusal_to_json(reason_name(trouble->reason), trouble->message);

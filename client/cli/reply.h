@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/arguments.h"
+#include "core/words/explanation.h"
 
 /* Takes the line, which is NULL if memory ran out. */
 int reply_json(char *line, int exit_code);
@@ -10,4 +11,4 @@ int reply_json(char *line, int exit_code);
 int reply_refusal(const struct arguments *arguments, const char *message);
 
 /* For a command that could not get as far as its own reply. */
-int reply_trouble(const struct arguments *arguments, const struct finding *trouble);
+int reply_trouble(const struct arguments *arguments, const struct explanation *trouble);

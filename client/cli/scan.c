@@ -24,37 +24,36 @@ static json_t *tally_to_json(const struct tally *tally)
 static json_t *file_to_json(const struct scanned_file *file)
 {
     const struct binary *binary = file->binary;
-    json_t *targets = json_array(), *images = json_array(), *deciding = json_array();
-    for (size_t i = 0; i < binary->tally_count; i++) {
-        targets =
-            json_push(targets, json_string(target_name(binary->tallies[i].image.target).text));
-        images = json_push(images, tally_to_json(&binary->tallies[i]));
+    json_t *targets = json_array(), *images = json_array();
+    for (size_t i = 0; i < binary->tallies.count; i++) {
+        targets = json_push(targets,
+                            json_string(target_name(binary->tallies.items[i].image.target).text));
+        images = json_push(images, tally_to_json(&binary->tallies.items[i]));
     }
-    for (size_t i = 0; i < binary->code.image_count; i++)
-        deciding =
-            json_push(deciding, json_string(target_name(binary->code.images[i].target).text));
 
     return json_pack("{ss ss? so sI so so so ss so ss?}", "path", file->path, "build", file->holder,
                      "cuda", json_text_or_null(code_toolkit_name(&binary->code).text), "modules",
-                     (json_int_t)binary->module_count, "targets", targets, "deciding", deciding,
-                     "ptx", ptx_version_to_json(binary_ptx_version(binary)), "compression",
+                     (json_int_t)binary->module_count, "targets", targets, "deciding",
+                     targets_to_json(&file->deciding), "ptx",
+                     ptx_version_to_json(binary_ptx_version(binary)), "compression",
                      compression_name(binary_compression(binary)), "images", images, "error",
                      binary->damage);
 }
 
 static json_t *build_to_json(const struct build *build)
 {
-    json_t *targets = json_array(), *compilers = json_array();
-    for (size_t i = 0; i < build->targets.count; i++)
-        targets = json_push(targets, json_string(target_name(build->targets.items[i]).text));
-    for (size_t i = 0; build->contents && i < build->contents->compiler_count; i++) {
-        const struct compiler *compiler = &build->contents->compilers[i];
-        json_t *cuda = json_text_or_null(compiler->cuda ? cuda_name(compiler->cuda).text : NULL);
-        compilers = json_push(compilers, json_pack("{ss ss? so}", "name", compiler->name, "path",
-                                                   compiler->path, "cuda", cuda));
+    json_t *compilers = json_array();
+    for (const struct need *need = build->needs; need < build->needs + build->need_count; need++) {
+        if (need->kind != NEED_COMPILER)
+            continue;
+        json_t *cuda =
+            json_text_or_null(need->compiler.cuda ? cuda_name(need->compiler.cuda).text : NULL);
+        compilers = json_push(compilers, json_pack("{ss ss? so}", "name", need->name, "path",
+                                                   need->found, "cuda", cuda));
     }
     return json_pack("{ss ss? ss? so so}", "name", build_name(build), "package", build->package,
-                     "version", build->version, "targets", targets, "compilers", compilers);
+                     "version", build->version, "targets", targets_to_json(&build->code),
+                     "compilers", compilers);
 }
 
 static json_t *scan_to_json(const struct scan *scan)

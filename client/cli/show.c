@@ -1,9 +1,8 @@
 #include "client/cli/show.h"
 
 #include "client/cli/show_style.h"
-#include "core/judge/explain.h"
+#include "core/words/machine.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -42,24 +41,29 @@ static void show_verdict(enum reason reason)
 }
 
 /* A sentence on each line, and then the fix. */
-static void show_indented(const struct finding *finding, const char *indent)
+static void show_indented(const char *message, const char *fix, int indent)
 {
-    for (const char *sentence = finding->message; *sentence;) {
+    for (const char *sentence = message; *sentence;) {
         const char *stop = strstr(sentence, ". ");
         int length = stop ? (int)(stop - sentence) + 1 : (int)strlen(sentence);
-        printf("%s%.*s\n", indent, length, sentence);
+        printf("%*s%.*s\n", indent, "", length, sentence);
         sentence += length + (stop != NULL);
     }
-    if (finding->fix[0]) {
-        fputs(indent, stdout);
+    if (*fix) {
+        printf("%*s", indent, "");
         paint(BOLD, "Fix:");
-        printf(" %s\n", finding->fix);
+        printf(" %s\n", fix);
     }
 }
 
-void show_words(const struct finding *finding)
+void show_words(const struct explanation *explanation)
 {
-    show_indented(finding, "  ");
+    show_indented(explanation->message, explanation->fix, 2);
+}
+
+void show_entry_words(const struct entry *entry)
+{
+    show_indented(entry->message, entry->fix, 2);
 }
 
 void show_note(const char *note)
@@ -68,80 +72,70 @@ void show_note(const char *note)
     printf(" %s\n", note);
 }
 
-void show_finding(const struct finding *finding)
+static void show_without_gpu(enum reason reason, const char *message, const char *fix)
 {
-    show_mark(reason_verdict(finding->reason));
-    show_verdict(finding->reason);
-    show_words(finding);
-    if (finding->reason == REASON_NO_DRIVER || finding->reason == REASON_NO_GPU)
+    show_mark(reason_verdict(reason));
+    show_verdict(reason);
+    show_indented(message, fix, 2);
+    if (reason == REASON_NO_DRIVER || reason == REASON_NO_GPU)
         puts("  You can still ask about any GPU: cuprobe check torch==2.7.0 --gpu \"RTX 5090\"");
 }
 
-static bool are_alike(const struct gpu *a, const struct finding *of_a, const struct gpu *b,
-                      const struct finding *of_b)
+void show_explanation(const struct explanation *explanation)
 {
-    return a->arch == b->arch && a->state == b->state && strcmp(a->name, b->name) == 0 &&
-           of_a->reason == of_b->reason && strcmp(of_a->message, of_b->message) == 0 &&
-           strcmp(of_a->fix, of_b->fix) == 0;
+    show_without_gpu(explanation->reason, explanation->message, explanation->fix);
 }
 
-static void show_understood(const struct build *build)
+static bool are_same_model(const struct gpu *a, const struct gpu *b)
 {
-    paint(DIM, "Read as:");
-    for (size_t i = 0; i < build->targets.count; i++)
-        printf(" %s", target_name(build->targets.items[i]).text);
+    return a->arch == b->arch && a->state == b->state && strcmp(a->name, b->name) == 0;
+}
+
+void show_targets(const struct code *code)
+{
+    for (size_t i = 0; i < code->image_count; i++)
+        printf(" %s", target_name(code->images[i].target).text);
     putchar('\n');
-}
-
-/* A message starts with the build's name, which the line above it has given already. */
-static struct finding without_name(const struct answer *answer)
-{
-    struct finding finding = answer->finding;
-    const char *rest = answer->finding.message;
-    bool is_named = text_skip(&rest, build_name(answer->build));
-    bool starts_sentence = is_named && text_skip(&rest, ": ");
-    if (starts_sentence || (is_named && text_skip(&rest, ", ")))
-        TEXT_SET(finding.message, "%c%s", starts_sentence ? toupper((unsigned char)*rest) : *rest,
-                 rest + 1);
-    return finding;
 }
 
 /* One line for a build that runs; the whole story for any other. */
-static void show_answer(const struct answer *answer, int name_width)
+static void show_entry(const struct entry *entry, int name_width)
 {
-    enum reason reason = answer->finding.reason;
+    enum reason reason = entry->result.reason;
     fputs("  ", stdout);
     show_mark(reason_verdict(reason));
-    printf("%-*s  ", name_width, build_name(answer->build));
+    printf("%-*s  ", name_width, build_name(entry->build));
     if (reason_verdict(reason) != VERDICT_RUNS) {
-        struct finding words = without_name(answer);
         show_verdict(reason);
-        show_indented(&words, "    ");
+        show_indented(entry->brief, entry->fix, 4);
         return;
     }
-    printf("%s%s", target_name(answer->ruling.via).text,
+    printf("%s%s", target_name(entry->result.via).text,
            reason == REASON_JIT ? " through the JIT (slow first start)" : "");
-    if (answer->oldest_driver)
-        printf(", from driver %s", answer->oldest_driver);
+    if (entry->oldest_driver)
+        printf(", from driver %s", entry->oldest_driver);
     putchar('\n');
 }
 
-static void show_answers(const struct report *report, const struct gpu_report *entry)
+static void show_entries(const struct report *report, const struct gpu_report *of_gpu)
 {
     size_t width = 0;
     for (size_t i = 0; i < report->inquiry.build_count; i++)
-        width = MAX(width, strlen(build_name(entry->answers[i].build)));
-    for (size_t i = 0; i < report->inquiry.build_count; i++)
-        show_answer(&entry->answers[i], (int)MIN(width, WIDEST_ALIGNED_NAME));
+        width = MAX(width, strlen(build_name(of_gpu->builds[i].build)));
+    for (size_t i = 0; i < report->inquiry.build_count; i++) {
+        show_entry(&of_gpu->builds[i], (int)MIN(width, WIDEST_ALIGNED_NAME));
+        show_needs(&of_gpu->builds[i]);
+    }
 }
 
-static bool have_same_answers(const struct report *report, const struct gpu_report *a,
+static bool have_same_entries(const struct report *report, const struct gpu_report *a,
                               const struct gpu_report *b)
 {
     for (size_t i = 0; i < report->inquiry.build_count; i++)
-        if (!are_alike(a->gpu, &a->answers[i].finding, b->gpu, &b->answers[i].finding))
+        if (strcmp(a->builds[i].message, b->builds[i].message) != 0 ||
+            strcmp(a->builds[i].fix, b->builds[i].fix) != 0)
             return false;
-    return true;
+    return are_same_model(a->gpu, b->gpu);
 }
 
 static void show_age(const char *probed_at, int64_t age_s)
@@ -157,55 +151,63 @@ static void show_age(const char *probed_at, int64_t age_s)
 void show_report(const struct report *report)
 {
     bool is_of_list = report_is_of_arch_list(report), has_named_targets = false;
-    if (report->gpu_count == 0)
-        show_finding(&report->finding);
+    if (!report->gpus.count)
+        show_without_gpu(report->overall.result.reason, report->overall.message,
+                         report->overall.fix);
 
-    for (size_t first = 0, next; first < report->gpu_count; first = next) {
-        const struct gpu_report *entry = &report->gpus[first];
-        for (next = first + 1; next < report->gpu_count; next++)
-            if (!have_same_answers(report, entry, &report->gpus[next]))
+    for (size_t first = 0, next; first < report->gpus.count; first = next) {
+        const struct gpu_report *of_gpu = &report->gpus.items[first];
+        enum reason reason = of_gpu->worst.result.reason;
+        for (next = first + 1; next < report->gpus.count; next++)
+            if (!have_same_entries(report, of_gpu, &report->gpus.items[next]))
                 break;
-        show_mark(reason_verdict(entry->finding.reason));
-        show_gpus(entry->gpu, first, next - 1);
+        show_mark(reason_verdict(reason));
+        show_gpus(of_gpu->gpu, first, next - 1);
         fputs("  ", stdout);
-        show_verdict(entry->finding.reason);
-        if (is_of_list || reason_is_machines(entry->finding.reason))
-            show_words(&entry->finding);
-        else
-            show_answers(report, entry);
-        has_named_targets |= entry->finding.reason == REASON_NO_KERNEL_IMAGE;
+        show_verdict(reason);
+        if (is_of_list || entry_is_machines(&of_gpu->worst)) {
+            show_entry_words(&of_gpu->worst);
+            show_needs(&of_gpu->worst);
+        } else {
+            show_entries(report, of_gpu);
+        }
+        has_named_targets |= reason == REASON_NO_KERNEL_IMAGE;
     }
-    if (is_of_list && report->gpu_count > 0 && !has_named_targets)
-        show_understood(report->inquiry.builds);
-    for (size_t i = 0; i < report->note_count; i++)
-        show_note(report->notes[i]);
+    if (is_of_list && report->gpus.count && !has_named_targets) {
+        paint(DIM, "Read as:");
+        show_targets(&report->inquiry.builds->code);
+    }
+    EACH (note, report->notes)
+        show_note(*note);
     show_age(report->probed_at, report->age_s);
 }
 
 void show_facts(const struct facts *facts, const struct view *view)
 {
     const struct driver *driver = &facts->driver;
-    struct finding finding, following;
+    struct explanation explanation, following;
 
-    if (driver->release.cuda)
-        printf("Driver %s%sfor CUDA %s\n", driver->release.version,
-               driver->release.version[0] ? " " : "", cuda_name(driver->release.cuda).text);
+    if (driver->level.cuda)
+        printf("Driver %s%sfor CUDA %s\n", driver->level.version,
+               driver->level.version[0] ? " " : "", cuda_name(driver->level.cuda).text);
     if (facts->gpu_count == 0) {
-        explain_no_gpu(driver, view, &finding);
-        show_finding(&finding);
+        explain_no_gpu(driver, view, &explanation);
+        show_explanation(&explanation);
     }
     for (size_t first = 0, next; first < facts->gpu_count; first = next) {
         const struct gpu *gpu = &facts->gpus[first];
-        explain_gpu(gpu, &finding);
+        explain_gpu(gpu, &explanation);
         for (next = first + 1; next < facts->gpu_count; next++) {
             explain_gpu(&facts->gpus[next], &following);
-            if (!are_alike(gpu, &finding, &facts->gpus[next], &following))
+            if (!are_same_model(gpu, &facts->gpus[next]) ||
+                strcmp(explanation.message, following.message) != 0 ||
+                strcmp(explanation.fix, following.fix) != 0)
                 break;
         }
-        show_mark(reason_verdict(finding.reason));
+        show_mark(reason_verdict(explanation.reason));
         show_gpus(gpu, first, next - 1);
         putchar('\n');
-        show_words(&finding);
+        show_words(&explanation);
     }
     show_age(facts->probed_at, facts->age_s);
 }

@@ -21,7 +21,7 @@ static struct word name_gpus(const struct facts *facts)
     return words.text[0] ? words : (struct word){"-"};
 }
 
-static struct word name_driver(const struct release *driver)
+static struct word name_driver(const struct driver_level *driver)
 {
     struct word name = {"-"};
     if (driver->version[0])
@@ -58,12 +58,12 @@ static void show_matrix(const struct fleet *fleet, const struct report *reports)
     for (size_t i = 0; i < fleet->group_count; i++) {
         const struct node_group *group = &fleet->groups[i];
         printf("%5zu  %-*s  %-10s  ", json_array_size(group->hosts), width,
-               name_gpus(&group->facts).text, name_driver(&group->facts.driver.release).text);
+               name_gpus(&group->facts).text, name_driver(&group->facts.driver.level).text);
         for (size_t build = 0; build < reports[i].inquiry.build_count; build++) {
             show_mark(reason_verdict(report_build_reason(&reports[i], build)));
             putchar(' ');
         }
-        printf("%-17s  ", reason_title(reports[i].finding.reason));
+        printf("%-17s  ", reason_title(reports[i].overall.result.reason));
         show_hosts(group, 1);
         printf("%s%s\n", group->facts.is_partial ? " (partial)" : "",
                group->is_old ? " (old)" : "");
@@ -73,9 +73,8 @@ static void show_matrix(const struct fleet *fleet, const struct report *reports)
 static bool was_noted(const struct report *reports, size_t before, const char *note)
 {
     for (size_t i = 0; i < before; i++)
-        for (size_t n = 0; n < reports[i].note_count; n++)
-            if (strcmp(reports[i].notes[n], note) == 0)
-                return true;
+        if (table_get(&reports[i].noted, NULL, note))
+            return true;
     return false;
 }
 
@@ -99,20 +98,21 @@ void show_fleet(const struct fleet *fleet, const struct report *reports)
     show_matrix(fleet, reports);
 
     for (size_t i = 0; i < fleet->group_count; i++) {
-        if (reason_verdict(reports[i].finding.reason) == VERDICT_RUNS) {
-            running += json_array_size(fleet->groups[i].hosts);
+        bool runs = reason_verdict(reports[i].overall.result.reason) == VERDICT_RUNS;
+        running += runs ? json_array_size(fleet->groups[i].hosts) : 0;
+        if (runs && !reports[i].inquiry.why)
             continue;
-        }
         fputs("\nOn ", stdout);
         show_hosts(&fleet->groups[i], 8);
         puts(":");
-        show_words(&reports[i].finding);
+        show_entry_words(&reports[i].overall);
+        show_needs(&reports[i].overall);
     }
     putchar('\n');
     for (size_t i = 0; i < fleet->group_count; i++)
-        for (size_t n = 0; n < reports[i].note_count; n++)
-            if (!was_noted(reports, i, reports[i].notes[n]))
-                show_note(reports[i].notes[n]);
+        EACH (note, reports[i].notes)
+            if (!was_noted(reports, i, *note))
+                show_note(*note);
     show_oldest_age(fleet);
     printf("It runs on %zu of %zu nodes.\n", running, fleet->node_count);
 }

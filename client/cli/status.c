@@ -3,19 +3,19 @@
 #include "client/cli/reply.h"
 #include "client/cli/show.h"
 #include "client/lib/machine.h"
-#include "core/judge/explain.h"
 #include "core/wire/json.h"
+#include "core/words/machine.h"
 
 /* What even a build with every target would get. */
 static enum verdict worst_verdict(const struct machine *machine)
 {
-    struct finding worst = {.reason = REASON_NATIVE}, finding;
+    struct explanation worst = {.reason = REASON_NATIVE}, explanation;
     if (machine->facts.gpu_count == 0)
         explain_no_gpu(&machine->facts.driver, &machine->view, &worst);
     for (size_t i = 0; i < machine->facts.gpu_count; i++) {
-        explain_gpu(&machine->facts.gpus[i], &finding);
-        if (reason_severity(finding.reason) > reason_severity(worst.reason))
-            worst = finding;
+        explain_gpu(&machine->facts.gpus[i], &explanation);
+        if (reason_severity(explanation.reason) > reason_severity(worst.reason))
+            worst = explanation;
     }
     return reason_verdict(worst.reason);
 }
@@ -31,7 +31,7 @@ static int pass_on(const struct arguments *arguments, const struct refusal *refu
 static int report_machine(const struct arguments *arguments, bool refresh)
 {
     struct machine machine;
-    struct finding trouble;
+    struct explanation trouble;
     if (!machine_learn(&machine, refresh, &arguments->options, &trouble))
         return machine.refusal.code[0] ? pass_on(arguments, &machine.refusal)
                                        : reply_trouble(arguments, &trouble);

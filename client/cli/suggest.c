@@ -5,8 +5,8 @@
 #include "client/cli/reply.h"
 #include "client/cli/show.h"
 #include "client/lib/machine.h"
-#include "core/judge/explain.h"
 #include "core/wire/json.h"
+#include "core/words/machine.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -27,7 +27,7 @@ static const char *const titles[SUGGESTED_COUNT] = {
 
 /* In a fleet of several platforms, `platform` chooses the nodes. Without it, none is named. */
 static bool gather_fleet(const struct fleet *fleet, const char *platform, struct facts *kinds,
-                         struct finding *trouble)
+                         struct explanation *trouble)
 {
     bool is_mixed = false;
     for (size_t i = 0; i < fleet->group_count; i++) {
@@ -43,7 +43,7 @@ static bool gather_fleet(const struct fleet *fleet, const char *platform, struct
 }
 
 static bool gather_here(const cuprobe_options *options, struct facts *kinds,
-                        struct finding *trouble)
+                        struct explanation *trouble)
 {
     struct machine machine;
     if (!machine_learn(&machine, false, options, trouble))
@@ -83,7 +83,7 @@ static void show_suggestion(const struct facts *kinds, const struct suggestion *
     for (size_t i = 0; i < SUGGESTED_COUNT; i++)
         if (suggestion->values[i][0])
             printf("  %-30s %s\n", titles[i], suggestion->values[i]);
-    struct finding remarks = {0};
+    struct explanation remarks = {0};
     TEXT_SET(remarks.message, "%s", suggestion->message);
     show_words(&remarks);
 }
@@ -144,10 +144,10 @@ int run_suggest(const struct arguments *arguments)
         fleet_visit_doubts(&fleet, warn, NULL);
 
     struct facts kinds = {0};
-    struct finding trouble = {REASON_UNDECIDED,
-                              "There are no GPUs, too many kinds, or one that "
-                              "does not say what it is.",
-                              ""};
+    struct explanation trouble = {REASON_UNDECIDED,
+                                  "There are no GPUs, too many kinds, or one that "
+                                  "does not say what it is.",
+                                  ""};
     bool gathered = options->imagined.gpu_count ? facts_add_kinds(&kinds, &options->imagined)
                     : arguments->machine_count
                         ? gather_fleet(&fleet, options->platform, &kinds, &trouble)

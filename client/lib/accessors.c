@@ -11,31 +11,32 @@ static bool is_bad_request(const cuprobe_report *report)
     return report && report->error.message[0];
 }
 
-static const struct finding *overall(const cuprobe_report *report)
+static const struct entry *overall(const cuprobe_report *report)
 {
-    static const struct finding out_of_memory = {REASON_UNDECIDED, "Memory ran out.", ""};
-    return report ? &report->report.finding : &out_of_memory;
+    static const struct entry out_of_memory = {
+        .result.reason = REASON_UNDECIDED, .message = "Memory ran out.", .fix = ""};
+    return report ? &report->report.overall : &out_of_memory;
 }
 
 static const struct gpu_report *of_gpu(const cuprobe_report *report, size_t gpu)
 {
-    return gpu < cuprobe_gpu_count(report) ? &report->report.gpus[gpu] : NULL;
+    return gpu < cuprobe_gpu_count(report) ? &report->report.gpus.items[gpu] : NULL;
 }
 
 static const char *unless_empty(const char *text)
 {
-    return text[0] ? text : NULL;
+    return text && text[0] ? text : NULL;
 }
 
 cuprobe_result cuprobe_verdict(const cuprobe_report *report)
 {
     return is_bad_request(report) ? CUPROBE_BAD_REQUEST
-                                  : (cuprobe_result)reason_verdict(overall(report)->reason);
+                                  : (cuprobe_result)reason_verdict(overall(report)->result.reason);
 }
 
 const char *cuprobe_reason(const cuprobe_report *report)
 {
-    return is_bad_request(report) ? "bad-request" : reason_name(overall(report)->reason);
+    return is_bad_request(report) ? "bad-request" : reason_name(overall(report)->result.reason);
 }
 
 const char *cuprobe_message(const cuprobe_report *report)
@@ -55,36 +56,36 @@ long cuprobe_age_seconds(const cuprobe_report *report)
 
 const char *cuprobe_note(const cuprobe_report *report, size_t index)
 {
-    return report && index < report->report.note_count ? report->report.notes[index] : NULL;
+    return report && index < report->report.notes.count ? report->report.notes.items[index] : NULL;
 }
 
 size_t cuprobe_gpu_count(const cuprobe_report *report)
 {
-    return report ? report->report.gpu_count : 0;
+    return report ? report->report.gpus.count : 0;
 }
 
 cuprobe_result cuprobe_gpu_verdict(const cuprobe_report *report, size_t gpu)
 {
     const struct gpu_report *entry = of_gpu(report, gpu);
-    return entry ? (cuprobe_result)reason_verdict(entry->finding.reason) : CUPROBE_UNKNOWN;
+    return entry ? (cuprobe_result)reason_verdict(entry->worst.result.reason) : CUPROBE_UNKNOWN;
 }
 
 const char *cuprobe_gpu_reason(const cuprobe_report *report, size_t gpu)
 {
     const struct gpu_report *entry = of_gpu(report, gpu);
-    return entry ? reason_name(entry->finding.reason) : NULL;
+    return entry ? reason_name(entry->worst.result.reason) : NULL;
 }
 
 const char *cuprobe_gpu_message(const cuprobe_report *report, size_t gpu)
 {
     const struct gpu_report *entry = of_gpu(report, gpu);
-    return entry ? entry->finding.message : NULL;
+    return entry ? entry->worst.message : NULL;
 }
 
 const char *cuprobe_gpu_fix(const cuprobe_report *report, size_t gpu)
 {
     const struct gpu_report *entry = of_gpu(report, gpu);
-    return entry ? unless_empty(entry->finding.fix) : NULL;
+    return entry ? unless_empty(entry->worst.fix) : NULL;
 }
 
 const char *cuprobe_gpu_name(const cuprobe_report *report, size_t gpu)

@@ -4,6 +4,7 @@
 #include "client/lib/options.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 struct scan_options check_scan_options(const cuprobe_options *options)
 {
@@ -23,8 +24,8 @@ bool check_read(struct scan *scan, const char *const *words, size_t count,
     struct scan_options reading = check_scan_options(options);
     if (!options_are_sound(options, error) || !scan_read(scan, words, count, &reading, error))
         return false;
-    *inquiry = (struct inquiry){scan->builds.items, scan->builds.count, options->any,
-                                options->strict, NULL};
+    *inquiry = (struct inquiry){scan->builds.items, scan->builds.count, .any = options->any,
+                                .strict = options->strict, .why = options->why};
     return true;
 }
 
@@ -37,21 +38,20 @@ static bool judge_imagined(cuprobe_report *result, const struct inquiry *inquiry
     return report_answer(&result->report, inquiry, &result->facts, &(struct view){0});
 }
 
-static bool judge_this_machine(cuprobe_report *result, const struct inquiry *inquiry,
+static bool judge_this_machine(cuprobe_report *result, struct inquiry *inquiry,
                                const cuprobe_options *options)
 {
     struct machine machine;
-    struct finding trouble;
-    if (!machine_learn(&machine, false, options, &trouble)) {
-        report_trouble(&result->report, inquiry, &trouble);
-        return true;
-    }
+    struct explanation trouble;
+    if (!machine_learn(&machine, false, options, &trouble))
+        return report_trouble(&result->report, inquiry, &trouble);
+    inquiry->is_for_this_machine = true;
+    /* WSL2 shows the GPU as this device, and can start the programs of the Windows around it. */
+    inquiry->runs_windows_programs = access("/dev/dxg", F_OK) == 0;
     result->facts = machine.facts;
     TEXT_SET(result->facts.platform, "%s", options_platform(options));
-    if (!report_answer(&result->report, inquiry, &result->facts, &machine.view))
-        return false;
-    report_date_faults(&result->report);
-    return true;
+    return report_answer(&result->report, inquiry, &result->facts, &machine.view) &&
+           report_date_faults(&result->report);
 }
 
 cuprobe_report *check_words(const char *const *words, size_t count, const cuprobe_options *options)

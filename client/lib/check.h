@@ -3,7 +3,7 @@
 
 #include "client/lib/cuprobe.h"
 #include "client/scan/scan.h"
-#include "core/judge/report.h"
+#include "core/words/report.h"
 
 struct cuprobe_report {
     struct error error; /* why the request was bad; empty if it was not */

@@ -99,6 +99,9 @@ void cuprobe_options_set_any(cuprobe_options *options, bool any);
 /* Fails a build for any of its code that cannot be used, instead of only noting that. */
 void cuprobe_options_set_strict(cuprobe_options *options, bool strict);
 
+/* Has cuprobe_json() list each need of each build, with what was found for it. */
+void cuprobe_options_set_why(cuprobe_options *options, bool why);
+
 /* The Python whose packages a name stands for; it is never run. The default is python3 on PATH. */
 void cuprobe_options_set_python(cuprobe_options *options, const char *program);
 

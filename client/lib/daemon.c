@@ -48,11 +48,11 @@ static bool is_trusted(int fd, const char *socket)
 }
 
 static enum daemon_answer give_up(enum daemon_answer answer, const char *socket, const char *why,
-                                  struct finding *trouble)
+                                  struct explanation *trouble)
 {
     char shown[sizeof(struct sockaddr_un)];
     TEXT_CLEAN(shown, socket);
-    *trouble = (struct finding){.reason = REASON_NO_DAEMON};
+    *trouble = (struct explanation){.reason = REASON_NO_DAEMON};
     TEXT_SET(trouble->message, "The daemon at %s %s.", shown, why);
     if (answer == DAEMON_ABSENT)
         TEXT_SET(trouble->fix, "start cuprobed there, or unset CUPROBE_SOCKET to do without it.");
@@ -62,7 +62,7 @@ static enum daemon_answer give_up(enum daemon_answer answer, const char *socket,
     return answer;
 }
 
-static enum daemon_answer give_up_absent(const char *socket, int cause, struct finding *trouble)
+static enum daemon_answer give_up_absent(const char *socket, int cause, struct explanation *trouble)
 {
     char text[64], why[96];
     TEXT_SET(why, "cannot be reached (%s)", strerror_r(cause, text, sizeof text));
@@ -70,7 +70,8 @@ static enum daemon_answer give_up_absent(const char *socket, int cause, struct f
 }
 
 enum daemon_answer daemon_ask(const char *socket, const char *request, struct wait *wait,
-                              struct facts *facts, struct finding *trouble, struct refusal *refusal)
+                              struct facts *facts, struct explanation *trouble,
+                              struct refusal *refusal)
 {
     struct sockaddr_un address;
     if (!address_from_path(&address, socket))

@@ -14,5 +14,5 @@ enum daemon_answer {
 /* `request` is "status\n", "retry\n" or "refresh\n". A busy daemon is asked again until the
  * deadline. */
 enum daemon_answer daemon_ask(const char *socket, const char *request, struct wait *wait,
-                              struct facts *facts, struct finding *trouble,
+                              struct facts *facts, struct explanation *trouble,
                               struct refusal *refusal);

@@ -97,9 +97,10 @@ static struct run run_helper(const char *const *arguments, const char *library_p
     return run;
 }
 
-static json_t *give_up(struct finding *trouble, const char *why, const char *fix, unsigned clues)
+static json_t *give_up(struct explanation *trouble, const char *why, const char *fix,
+                       unsigned clues)
 {
-    *trouble = (struct finding){.reason = REASON_PROBE_FAILED};
+    *trouble = (struct explanation){.reason = REASON_PROBE_FAILED};
     TEXT_SET(trouble->message, "The GPUs could not be probed: %s.", why);
     TEXT_SET(trouble->fix, "%s", fix);
     failure_blame_limits(clues, trouble);
@@ -114,7 +115,7 @@ struct word helper_timeout_option(int milliseconds)
 }
 
 json_t *helper_ask(const char *const *options, const char *library_path, struct wait *wait,
-                   struct facts *facts, struct finding *trouble)
+                   struct facts *facts, struct explanation *trouble)
 {
     struct path program = install_daemon();
     const char *arguments[6] = {program.text, "--once"};
@@ -129,7 +130,7 @@ json_t *helper_ask(const char *const *options, const char *library_path, struct 
         bool refused = refusal_from_json(run.reply, &refusal);
         json_decref(run.reply);
         if (refused) {
-            *trouble = (struct finding){.reason = REASON_PROBE_FAILED};
+            *trouble = (struct explanation){.reason = REASON_PROBE_FAILED};
             TEXT_SET(trouble->message, "%s", refusal.message);
             TEXT_SET(trouble->fix, "%s", refusal.fix);
             return NULL;

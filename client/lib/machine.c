@@ -17,7 +17,7 @@ struct lookup {
     struct machine *machine;
     struct asker asker;
     struct wait wait;
-    struct finding *trouble;
+    struct explanation *trouble;
 };
 
 static enum daemon_answer ask_daemon(struct lookup *lookup, const char *socket, bool refresh)
@@ -77,12 +77,12 @@ static bool ask_system(struct lookup *lookup)
 }
 
 static bool give_up_on_named(const struct facts *facts, bool has_other_libcuda,
-                             struct finding *trouble)
+                             struct explanation *trouble)
 {
     bool has_mig = false;
     for (size_t i = 0; i < facts->gpu_count; i++)
         has_mig |= gpu_is_mig(&facts->gpus[i]);
-    *trouble = (struct finding){.reason = REASON_UNDECIDED};
+    *trouble = (struct explanation){.reason = REASON_UNDECIDED};
     TEXT_SET(trouble->message, "The daemon at CUPROBE_SOCKET cannot speak for this process, %s.",
              has_other_libcuda ? "which has another libcuda"
              : has_mig         ? "since it cannot tell which MIG instances the process has"
@@ -134,7 +134,7 @@ static bool remembers_failure(const struct lookup *lookup)
 }
 
 bool machine_learn(struct machine *machine, bool refresh, const cuprobe_options *options,
-                   struct finding *trouble)
+                   struct explanation *trouble)
 {
     struct lookup lookup = {
         .machine = machine,
@@ -145,7 +145,7 @@ bool machine_learn(struct machine *machine, bool refresh, const cuprobe_options 
         .trouble = trouble,
         .asker.refresh = refresh,
     };
-    struct error error = {"memory ran out"};
+    struct error error = {.message = "memory ran out"};
     *machine = (struct machine){0};
     asker_view(&machine->view);
     lookup.asker.view = machine->view;
@@ -153,7 +153,7 @@ bool machine_learn(struct machine *machine, bool refresh, const cuprobe_options 
     bool learned = lookup.asker.library_path &&
                    terms_read_max_age(NULL, &lookup.asker.terms.max_age_ms, &error);
     if (!learned) {
-        *trouble = (struct finding){.reason = REASON_PROBE_FAILED};
+        *trouble = (struct explanation){.reason = REASON_PROBE_FAILED};
         TEXT_SET(trouble->message, "The GPUs could not be probed: %s.", error.message);
     }
     if (learned && refresh)

@@ -12,4 +12,4 @@ struct machine {
 
 /* False, with `trouble`, if there are no facts to be had. */
 bool machine_learn(struct machine *machine, bool refresh, const cuprobe_options *options,
-                   struct finding *trouble);
+                   struct explanation *trouble);

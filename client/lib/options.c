@@ -63,7 +63,7 @@ void cuprobe_options_add_gpu(cuprobe_options *options, const char *gpu)
 void cuprobe_options_set_driver(cuprobe_options *options, const char *driver)
 {
     if (is_sound(options))
-        imagine_driver(&options->imagined.driver.release, driver ? driver : "", &options->error);
+        imagine_driver(&options->imagined.driver.level, driver ? driver : "", &options->error);
 }
 
 void cuprobe_options_set_any(cuprobe_options *options, bool any)
@@ -76,6 +76,12 @@ void cuprobe_options_set_strict(cuprobe_options *options, bool strict)
 {
     if (is_sound(options))
         options->strict = strict;
+}
+
+void cuprobe_options_set_why(cuprobe_options *options, bool why)
+{
+    if (is_sound(options))
+        options->why = why;
 }
 
 void cuprobe_options_set_platform(cuprobe_options *options, const char *platform)
@@ -133,7 +139,7 @@ void cuprobe_options_set_timeout_ms(cuprobe_options *options, int milliseconds)
 bool options_are_sound(const cuprobe_options *options, struct error *error)
 {
     *error = options->error;
-    if (!error->message[0] && options->imagined.driver.release.cuda &&
+    if (!error->message[0] && options->imagined.driver.level.cuda &&
         options->imagined.gpu_count == 0)
         fail(error, "--driver goes with --gpu; a real machine has a driver of its own");
     return !error->message[0] && terms_read_max_age(NULL, &(int64_t){0}, error);

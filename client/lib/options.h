@@ -18,6 +18,7 @@ struct cuprobe_options {
     struct facts imagined;
     bool any;
     bool strict;
+    bool why;
     const char *platform; /* one of platform_names, or NULL */
     char *python;
     char **sites;

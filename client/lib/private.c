@@ -49,7 +49,7 @@ static struct stored read_stored(const struct asker *asker)
 }
 
 static bool ask_helper(const struct asker *asker, struct wait *wait, struct facts *facts,
-                       struct finding *trouble)
+                       struct explanation *trouble)
 {
     struct word timeout = helper_timeout_option(asker->terms.timeout_ms);
     const char *urge = asker->refresh ? "--refresh" : asker->terms.insists ? "--retry" : NULL;
@@ -61,7 +61,7 @@ static bool ask_helper(const struct asker *asker, struct wait *wait, struct fact
 }
 
 bool private_facts(const struct asker *asker, struct wait *wait, struct facts *facts,
-                   struct finding *trouble)
+                   struct explanation *trouble)
 {
     struct stored stored = read_stored(asker);
     if (stored.freshness == FRESH) {

@@ -15,4 +15,4 @@ struct asker {
 
 /* The facts are already in the view's numbering. False, with `trouble`, if there are none. */
 bool private_facts(const struct asker *asker, struct wait *wait, struct facts *facts,
-                   struct finding *trouble);
+                   struct explanation *trouble);

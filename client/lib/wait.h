@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/wire/status.h"
+#include "core/words/failure.h"
 
 struct wait {
     int64_t deadline_ms;

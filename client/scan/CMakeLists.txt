@@ -1,13 +1,29 @@
 pkg_check_modules(UNPACK REQUIRED libzstd>=1.4 liblz4>=1.9.3 zlib)
 
 add_library(scan STATIC
-  pool.c scan.c
-  bytes/disk.c bytes/member.c bytes/span.c bytes/zip.c
-  formats/archive.c formats/binary.c formats/elf.c formats/fatbin.c formats/inventory.c
-  formats/payload.c formats/pe.c
-  packages/assemble.c packages/compiler.c packages/environment.c packages/inodes.c
-  packages/installed.c packages/link.c packages/package.c packages/parts.c packages/python.c
-  packages/record.c packages/torch.c packages/walk.c packages/wheel.c)
+  bytes/member.c bytes/span.c bytes/zip.c
+  formats/archive.c formats/binary.c formats/elf.c formats/fatbin.c formats/flat.c
+  formats/inventory.c formats/payload.c formats/pe.c formats/strings.c
+  trees/disk.c trees/tree.c trees/zipped.c
+  systems/loader.c systems/memory.c systems/reader.c systems/system.c
+  python/distribution.c python/environment.c python/interpreter.c python/modules.c python/shim.c
+  packages/package.c packages/record.c packages/stated_version.c packages/walk.c
+  needs/assemble.c needs/backend.c needs/classes.c needs/compilers.c needs/links.c needs/parts.c
+  needs/triton.c
+  installed.c listing.c paths.c scan.c survey.c)
+
+# A remembered binary holds only for the code that read it.
+file(GLOB readers CONFIGURE_DEPENDS bytes/* formats/* systems/reader.c systems/memory.c
+  "${PROJECT_SOURCE_DIR}/core/nvidia/*" "${PROJECT_SOURCE_DIR}/core/builds/arch*")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${readers})
+set(readers_hash "${PROJECT_VERSION}${CMAKE_SYSTEM_PROCESSOR}")
+foreach(reader IN LISTS readers)
+  file(SHA256 "${reader}" reader_hash)
+  string(SHA256 readers_hash "${readers_hash}${reader_hash}")
+endforeach()
+string(SUBSTRING "${readers_hash}" 0 16 readers_hash)
+set_source_files_properties(systems/memory.c PROPERTIES COMPILE_DEFINITIONS READERS_HASH="${readers_hash}")
+
 target_include_directories(scan SYSTEM PRIVATE ${UNPACK_INCLUDE_DIRS})
 target_link_libraries(scan PUBLIC host)
 

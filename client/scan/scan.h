@@ -2,8 +2,7 @@
  * imported or loaded. What is read depends on no GPU, so it can be judged any number of times. */
 #pragma once
 
-#include "client/scan/formats/binary.h"
-#include "core/builds/build.h"
+#include "client/scan/needs/assemble.h"
 
 struct scan_options {
     const char *python;       /* whose packages; NULL for the python3 on PATH */
@@ -21,18 +20,32 @@ struct scanned_file {
     const char *short_path; /* from its package's root */
     const char *holder;     /* the name of that package, wheel or folder; NULL for a lone file */
     const struct binary *binary;
+    struct code deciding; /* the binary's code, unless its package names another group */
 };
 
-/* Zero it to start, and end with scan_clear(). It owns all that its builds point to. */
+/* What a scan holds in place of its builds, once a disk has failed or memory has run out. */
+struct unread {
+    char name[1024];
+    struct binary binary;
+    struct need need;
+    struct build build;
+    struct scanned_file file;
+};
+
+/* Zero it to start, and end with scan_clear(). It owns all that its builds point to, and cannot be
+ * moved. */
 struct scan {
     LIST(struct build) builds;
     LIST(struct scanned_file) files;
 
     struct pool pool;
     struct scan_options options;
+    struct forest forest;
+    struct reader reader;
+    struct system host;         /* once a word has turned out to be more than a target */
     struct environment *python; /* once it has been looked for */
-    void *files_by_inode;       /* a tsearch() tree */
-    unsigned serial;
+    struct table listed, named; /* the binaries in `files`, and the packages in `builds` */
+    struct unread unread;
 };
 
 /* The words that are parts of an arch list make one build, each package of an environment makes

@@ -1,7 +1,6 @@
 #include "core/advice/suggest.h"
 
 #include "core/advice/torch_pick.h"
-#include "core/judge/explain.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -24,30 +23,24 @@ struct crowd {
     struct question questions[MAX_GPUS];
 };
 
-static enum reason ask(struct question question, const struct build *build)
-{
-    question.build = build;
-    return judge(&question).reason;
-}
-
-static bool all_get(const struct crowd *crowd, const struct build *build, enum reason worst)
+static bool all_get(const struct crowd *crowd, const struct code *code, enum reason worst)
 {
     for (size_t i = 0; i < crowd->count; i++)
-        if (reason_severity(ask(crowd->questions[i], build)) > reason_severity(worst))
+        if (reason_severity(judge(&crowd->questions[i], code).reason) > reason_severity(worst))
             return false;
     return true;
 }
 
 /* Every image that a toolkit can make, of one kind or of both. */
-static void build_everything(int toolkit, bool with_ptx, struct build *build)
+static void make_everything(int toolkit, bool with_ptx, struct code *code)
 {
-    *build = (struct build){.toolkit = toolkit, .newest_toolkit = toolkit, .kinds_are_known = true};
+    *code = (struct code){code->images, .toolkit = toolkit, .newest_toolkit = toolkit};
     for (size_t i = 0; i < arch_count; i++) {
         if (toolkit < archs[i].first_toolkit || toolkit > archs[i].last_toolkit)
             continue;
-        target_set_add(&build->targets, target_make(CUBIN, archs[i].arch, 0));
+        code_add(code, (struct image){.target = target_make(CUBIN, archs[i].arch, 0)});
         if (with_ptx)
-            target_set_add(&build->targets, target_make(PTX, archs[i].arch, 0));
+            code_add(code, (struct image){.target = target_make(PTX, archs[i].arch, 0)});
     }
 }
 
@@ -70,16 +63,16 @@ struct toolkit_range {
 static struct toolkit_range find_toolkits(const struct crowd *crowd)
 {
     struct toolkit_range range = {0};
-    struct build build;
+    struct code code = CODE_WITH_ROOM;
     for (size_t i = toolkit_count; i-- > 0;) {
         int cuda = toolkits[i].cuda;
         if (cuda == CUDA_WITHOUT_TOOLKIT)
             continue;
-        build_everything(cuda, true, &build);
-        if (!range.newest_with_ptx && all_get(crowd, &build, REASON_JIT))
+        make_everything(cuda, true, &code);
+        if (!range.newest_with_ptx && all_get(crowd, &code, REASON_JIT))
             range.newest_with_ptx = cuda;
-        build_everything(cuda, false, &build);
-        if (!all_get(crowd, &build, REASON_NATIVE))
+        make_everything(cuda, false, &code);
+        if (!all_get(crowd, &code, REASON_NATIVE))
             continue;
         range.oldest = cuda;
         range.newest = MAX(range.newest, cuda);
@@ -90,26 +83,25 @@ static struct toolkit_range find_toolkits(const struct crowd *crowd)
 }
 
 /* The fewest cubins, each as new as its oldest GPU allows. `toolkit` is 0 for any. */
-static void choose_cubins(const struct crowd *crowd, int toolkit, struct build *build)
+static void choose_cubins(const struct crowd *crowd, int toolkit, struct code *code)
 {
-    struct build everything;
-    build_everything(toolkit, false, &everything);
-    *build = (struct build){.toolkit = CUDA(8, 0), .kinds_are_known = true};
+    struct code everything = CODE_WITH_ROOM;
+    make_everything(toolkit, false, &everything);
+    code_set_toolkit(code, CUDA(8, 0), true);
 
     for (size_t i = 0; i < crowd->count; i++) {
         struct question question = crowd->questions[i];
-        if (ask(question, build) == REASON_NATIVE)
+        if (judge(&question, code).reason == REASON_NATIVE)
             continue;
-        question.build = &everything;
-        int arch = toolkit ? judge(&question).via.arch : question.gpu->arch;
-        target_set_add(&build->targets, target_make(CUBIN, arch, 0));
+        int arch = toolkit ? judge(&question, &everything).via.arch : question.gpu->arch;
+        code_add(code, (struct image){.target = target_make(CUBIN, arch, 0)});
     }
 }
 
-static void suggest_flags(const struct build *build, struct suggestion *suggestion)
+static void suggest_flags(const struct code *code, struct suggestion *suggestion)
 {
-    for (size_t i = 0; i < build->targets.count; i++) {
-        int arch = build->targets.items[i].arch;
+    for (size_t i = 0; i < code->image_count; i++) {
+        int arch = code->images[i].target.arch;
         ADD(TORCH_ARCH_LIST, "%s%s", i ? ";" : "", arch_name(arch).text);
         ADD(CMAKE_ARCHS, "%s%d-real", i ? ";" : "", arch);
         ADD(GENCODE, "%s-gencode=arch=compute_%d,code=sm_%d", i ? " " : "", arch, arch);
@@ -218,7 +210,7 @@ void suggest(const struct facts *facts, struct suggestion *suggestion)
 {
     struct view view = {0};
     struct crowd crowd;
-    struct build cubins;
+    struct code cubins = CODE_WITH_ROOM;
     *suggestion = (struct suggestion){0};
     gather(facts, &view, &crowd);
 

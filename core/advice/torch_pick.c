@@ -13,13 +13,11 @@ static int merit(const struct torch_wish *wish, const struct torch_wheel *wheel)
     if (wheel->is_doubtful || strcmp(wheel->platform, wish->platform) != 0)
         return 0;
     torch_make_build((struct torch_release){wheel, 0}, &made);
-    if (made.build.contents)
+    if (!made.simple.build.code.image_count)
         return 0;
 
     for (size_t i = 0; i < wish->count; i++) {
-        struct question question = wish->questions[i];
-        question.build = &made.build;
-        enum reason reason = judge(&question).reason;
+        enum reason reason = judge(&wish->questions[i], &made.simple.build.code).reason;
         if (reason_verdict(reason) != VERDICT_RUNS)
             return 0;
         is_native &= reason == REASON_NATIVE;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #define SPACES     " \t\r\n"
 #define SEPARATORS SPACES ",;\"'`\\[](){}="
@@ -33,8 +34,8 @@ struct parser {
     bool mentions_code;
     size_t variables;
     struct word last_variable;
-    struct word unrelated_variable;
-    struct build *build;
+    struct quotation unrelated_variable;
+    struct code *code;
     struct error *error;
 };
 
@@ -80,8 +81,10 @@ static bool parse_word(const struct parser *parser, struct arch_word *parsed)
 {
     if (WORD_IS(parser, "all", "all-major", "common", "native", "auto"))
         return refuse(parser, "depends on where the code was built; name the targets instead");
-    if (!archword_parse(parser->word, parsed))
+    if (!archword_parse(parser->word, parsed)) {
+        TEXT_SET(parser->error->unknown_word.text, "%s", parser->word);
         return refuse(parser, "is not a target such as sm_86, compute_86, 8.6+PTX or 86-real");
+    }
     if (!target_may_exist(target_make(CUBIN, parsed->arch, parsed->suffix)))
         return refuse(parser, "is not a target that any CUDA toolkit has");
     return true;
@@ -90,10 +93,11 @@ static bool parse_word(const struct parser *parser, struct arch_word *parsed)
 static bool add(struct parser *parser, struct arch_word word)
 {
     parser->last = word;
-    parser->build->kinds_are_known &= word.kind_is_known;
+    parser->code->kinds_are_unknown |= !word.kind_is_known;
     for (enum image_kind kind = CUBIN; kind <= PTX; kind++)
         if (word.holds & 1U << kind &&
-            !target_set_add(&parser->build->targets, target_make(kind, word.arch, word.suffix)))
+            !code_add(parser->code,
+                      (struct image){.target = target_make(kind, word.arch, word.suffix)}))
             return fail(parser->error, "the list has more than %d targets", MAX_TARGETS);
     return true;
 }
@@ -127,7 +131,7 @@ static bool read_name(struct parser *parser, const char *list)
 
 static bool read_option_value(struct parser *parser, struct arch_word *value)
 {
-    struct word option = text_cleaned(parser->word);
+    struct quotation option = text_cleaned(parser->word);
     if (!next_word(parser))
         return fail(parser->error, "'%s' has no target after it", option.text);
     return parse_word(parser, value);
@@ -236,11 +240,12 @@ static bool add_arch_option(struct parser *parser)
     return add(parser, exact) && add(parser, plain);
 }
 
-static bool parse_list(const char *text, struct build *build, struct error *error)
+bool archlist_parse_plain(const char *text, struct code *code, struct error *error)
 {
-    struct parser parser = {.rest = text, .build = build, .error = error};
+    struct parser parser = {.rest = text, .code = code, .error = error};
     parser.mentions_code = strcasestr(text, "code") != NULL;
-    *build = (struct build){.kinds_are_known = true};
+    error->unknown_word.text[0] = '\0';
+    *code = (struct code){.images = code->images};
 
     while (next_word(&parser))
         if (!read_word(&parser))
@@ -249,9 +254,9 @@ static bool parse_list(const char *text, struct build *build, struct error *erro
         return false;
     if (parser.variables > 1 && parser.unrelated_variable.text[0])
         return fail(error, "'%s' does not hold an arch list", parser.unrelated_variable.text);
-    if (build->targets.count == 0)
+    if (code->image_count == 0)
         return fail(error, "the arch list is empty");
-    build_infer_toolkit(build);
+    code_infer_toolkit(code);
     return true;
 }
 
@@ -315,18 +320,62 @@ static bool cut_out_list(char **text, struct error *error)
     return true;
 }
 
-bool archlist_parse(const char *text, struct build *build, struct error *error)
+bool archlist_parse(const char *text, struct code *code, struct error *error)
 {
     if (strnlen(text, MAX_REQUEST_BYTES + 1) > MAX_REQUEST_BYTES)
         return fail(error, "the arch list is longer than %d KiB", MAX_REQUEST_BYTES / 1024);
     char *copy = strdup(text);
+    error->lacks_memory = !copy;
     if (!copy)
         return fail(error, "out of memory");
 
     paste_normalise(copy);
     char *list = copy;
-    bool parsed = parse_list(list, build, error) ||
-                  (cut_out_list(&list, error) && parse_list(list, build, error));
+    bool parsed = archlist_parse_plain(list, code, error) ||
+                  (cut_out_list(&list, error) && archlist_parse_plain(list, code, error));
     free(copy);
     return parsed;
+}
+
+static bool parse_toolkits(const char *text, int *oldest, int *newest)
+{
+    bool labelled = text_skip(&text, "cuda") || text_skip(&text, "cu");
+    text += strspn(text, " -vV");
+
+    *oldest = *newest = cuda_take(&text);
+    if (*oldest) {
+        while (text_skip(&text, "."))
+            text_take_number(&text);
+        return !*text;
+    }
+    int number = text_take_number(&text);
+    if (labelled && number >= 80 && number <= 999) {
+        *oldest = *newest = CUDA_FROM_DIGITS(number);
+    } else if (number > 0 && number < 80) {
+        text_skip(&text, ".x");
+        *oldest = CUDA(number, 0);
+        *newest = CUDA(number, 99);
+    }
+    return *oldest && !*text;
+}
+
+bool archlist_state_toolkit(struct code *list, const char *version, struct error *error)
+{
+    struct word given;
+    TEXT_SET(given.text, "%s", version);
+    paste_normalise(given.text);
+
+    int oldest, newest;
+    if (!parse_toolkits(given.text, &oldest, &newest) ||
+        (oldest < toolkit_newest() && !toolkit_find(oldest)))
+        return fail(error, "'%s' is not a CUDA version from 8.0 on, such as 12.4",
+                    text_cleaned(given.text).text);
+    if (newest < list->toolkit)
+        return fail(error, "CUDA %s cannot have built %s, which came with CUDA %s", given.text,
+                    target_name(code_newest_target(list)).text, cuda_name(list->toolkit).text);
+
+    /* A toolkit that has dropped a target is believed: older objects can be linked in. */
+    list->toolkit = MAX(list->toolkit, oldest);
+    list->newest_toolkit = MAX(list->toolkit, MIN(list->newest_toolkit, newest));
+    return true;
 }

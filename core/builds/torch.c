@@ -49,44 +49,37 @@ void torch_pip_arguments(struct torch_release release, char *to, size_t size)
                  torch_version(release).text, wheel->major < 2 ? "extra-" : "", wheel->variant);
 }
 
-/* A build without targets, that `contents` speaks for. */
-static void begin_build(struct torch_build *made, const char *version, struct contents contents)
+static void make_build(struct torch_build *made, const char *version, struct need need)
 {
     TEXT_SET(made->version.text, "%s", version);
     TEXT_SET(made->name.text, "torch==%s", version);
-    made->contents = contents;
-    made->build = (struct build){.name = made->name.text,
-                                 .package = "torch",
-                                 .version = made->version.text,
-                                 .contents = &made->contents};
+    simple_build_make(&made->simple, need);
+    made->simple.build.name = made->name.text;
+    made->simple.build.package = "torch";
+    made->simple.build.version = made->version.text;
 }
 
 void torch_make_build(struct torch_release release, struct torch_build *made)
 {
     const struct torch_wheel *wheel = release.wheel;
-    struct build *build = &made->build, list;
+    struct code list = CODE_WITH_ROOM;
+    struct error ignored;
     int cuda = torch_cuda(wheel);
-    bool is_listed = cuda && archlist_parse(wheel->archs, &list, &(struct error){""});
-    begin_build(made, torch_version(release).text,
-                (struct contents){.backend = cuda ? BACKEND_CUDA : BACKEND_CPU,
-                                  .is_unlisted_release = cuda && !is_listed});
-    if (!is_listed)
+    if (!cuda || !archlist_parse(wheel->archs, &list, &ignored)) {
+        make_build(made, torch_version(release).text,
+                   (struct need){.kind = cuda ? NEED_KNOWN_RELEASE : NEED_CUDA_CODE});
         return;
+    }
 
     const struct toolkit *toolkit = toolkit_find(cuda);
-    build->contents = NULL;
-    build->targets = list.targets;
-    build->kinds_are_known = true;
-    build->toolkit = build->newest_toolkit = cuda;
-    build->images = toolkit ? made->images : NULL;
-    for (size_t i = 0; toolkit && i < list.targets.count; i++) {
-        struct target target = list.targets.items[i];
-        made->images[i] = (struct image){
-            .target = target,
-            .compression = wheel->has_zstd ? COMPRESSION_ZSTD : COMPRESSION_NONE,
-            .version = target.kind == PTX ? (uint16_t)toolkit->ptx : 0,
-        };
+    list.kinds_are_unknown = false;
+    code_set_toolkit(&list, cuda, true);
+    for (struct image *image = list.images; toolkit && image < list.images + list.image_count;
+         image++) {
+        image->compression = wheel->has_zstd ? COMPRESSION_ZSTD : COMPRESSION_NONE;
+        image->version = image->target.kind == PTX ? (uint16_t)toolkit->ptx : 0;
     }
+    make_build(made, torch_version(release).text, need_of_list(&list));
 }
 
 bool torch_take_number(const char **text, struct torch_number *number)
@@ -176,10 +169,10 @@ bool torch_read_requirement(const char *word, const char *platform, struct torch
     at += strcspn(at, "+");
     const char *variant = at + (*at == '+');
     struct lookup found = look_up(number, variant, platform);
-    struct contents contents = {.is_unlisted_release = true};
+    struct need need = {.kind = NEED_KNOWN_RELEASE};
 
     if (!strncasecmp(variant, "rocm", 4) || !strcasecmp(variant, "xpu")) {
-        contents = (struct contents){.backend = strlen(variant) > 3 ? BACKEND_ROCM : BACKEND_XPU};
+        need = (struct need){NEED_CUDA_CODE, .title = strlen(variant) > 3 ? ROCM : XPU};
     } else if (!is_prerelease && !is_outside_table(number, found)) {
         if (found.wheel) {
             torch_make_build((struct torch_release){found.wheel, number.patch}, made);
@@ -193,6 +186,6 @@ bool torch_read_requirement(const char *word, const char *platform, struct torch
                         text_cleaned(version).text, platform,
                         found.variants[0] ? found.variants : "no wheel for it");
     }
-    begin_build(made, text_cleaned(version).text, contents);
+    make_build(made, text_cleaned(version).text, need);
     return true;
 }

@@ -26,9 +26,7 @@ struct torch_release {
 
 /* A build, with all that it points to. */
 struct torch_build {
-    struct build build;
-    struct contents contents;
-    struct image images[MAX_TARGETS];
+    struct simple_build simple;
     struct word name, version;
 };
 

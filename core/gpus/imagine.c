@@ -40,7 +40,7 @@ bool imagine_gpu(struct facts *facts, const char *description, struct error *err
     return !driver || imagine_driver(&gpu->own_driver, driver, error);
 }
 
-static void find_cuda_of_branch(struct release *driver, int branch)
+static void find_cuda_of_branch(struct driver_level *driver, int branch)
 {
     for (size_t i = 0; i < toolkit_count && toolkits[i].driver; i++) {
         const char *version = toolkits[i].driver;
@@ -51,7 +51,7 @@ static void find_cuda_of_branch(struct release *driver, int branch)
     }
 }
 
-bool imagine_driver(struct release *driver, const char *description, struct error *error)
+bool imagine_driver(struct driver_level *driver, const char *description, struct error *error)
 {
     struct word given = normalised(description);
     const char *number = given.text;
@@ -60,7 +60,7 @@ bool imagine_driver(struct release *driver, const char *description, struct erro
     number += strspn(number, " -");
 
     const char *rest = number;
-    *driver = (struct release){.cuda = cuda_take(&rest)};
+    *driver = (struct driver_level){.cuda = cuda_take(&rest)};
     if (!driver->cuda) {
         int branch = text_take_number(&rest);
         if (branch < 1000)

@@ -7,4 +7,4 @@
 bool imagine_gpu(struct facts *facts, const char *description, struct error *error);
 
 /* Takes "535.171.04", "535", or the CUDA version that the driver supports: "12.2". */
-bool imagine_driver(struct release *driver, const char *description, struct error *error);
+bool imagine_driver(struct driver_level *driver, const char *description, struct error *error);

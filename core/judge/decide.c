@@ -1,32 +1,24 @@
 #include "core/judge/decide.h"
 
-#include <sys/param.h>
-
-/* Triton's own lower bound. Its ptxas goes further back, so some kernels may work there. */
-enum {
-    OLDEST_TRITON_ARCH = 70
-};
-
-static bool runs(struct decision decision)
+static bool runs(struct result result)
 {
-    return reason_verdict(decision.ruling.reason) == VERDICT_RUNS;
+    return reason_verdict(result.reason) == VERDICT_RUNS;
 }
 
-static bool fails(struct decision decision)
+static bool fails(struct result result)
 {
-    return reason_verdict(decision.ruling.reason) == VERDICT_FAILS;
+    return reason_verdict(result.reason) == VERDICT_FAILS;
 }
 
-static int severity(struct decision decision)
+static int severity(struct result result)
 {
-    return reason_severity(decision.ruling.reason);
+    return reason_severity(result.reason);
 }
 
-static struct decision overrule(struct decision decision, enum reason reason,
-                                enum circumstance because)
+static struct result result_of(const struct need *need, enum reason reason,
+                               enum circumstance because)
 {
-    decision.ruling = ruling_overrule(decision.ruling, reason, because);
-    return decision;
+    return (struct result){.reason = reason, .circumstance = because, .need = need};
 }
 
 /* The newest arch up to `arch` that this toolkit compiles for; 0 if there is none. */
@@ -42,282 +34,183 @@ static int newest_compiled_arch(int toolkit, int arch)
     return 0;
 }
 
-/* What a compiler would make for this GPU; no target if it would give up. */
-static struct target compiled_target(const struct compiler *compiler, int gpu_arch)
+struct code decide_code(const struct need *need, int arch, struct image *made)
 {
-    int arch = newest_compiled_arch(compiler->cuda, gpu_arch);
-    if (arch == gpu_arch)
-        return target_make(CUBIN, arch, 0);
-    return target_make(PTX, compiler->kind == COMPILER_NVRTC ? arch : 0, 0);
+    if (need->kind != NEED_COMPILER)
+        return need->code;
+    int cuda = need->compiler.cuda, nearest = newest_compiled_arch(cuda, arch);
+    bool gives_up = !nearest || (nearest != arch && !need->compiler.falls_back_to_ptx);
+    *made = (struct image){.target = target_make(nearest == arch ? CUBIN : PTX, nearest, 0)};
+    return (struct code){made, !gives_up, .toolkit = cuda, .newest_toolkit = cuda};
 }
 
-void decision_subject(const struct question *question, const struct decision *decision,
-                      struct build *subject)
+static struct result decide_kernels(const struct question *question, const struct need *need,
+                                    const struct code *code)
 {
-    *subject = *question->build;
-    subject->part = decision->part;
-    subject->library = decision->library;
-    subject->compiler = decision->compiler;
-    if (decision->compiler) {
-        subject->targets.count = 1;
-        subject->targets.items[0] = compiled_target(decision->compiler, question->gpu->arch);
-        subject->toolkit = subject->newest_toolkit = decision->compiler->cuda;
-        subject->images = NULL;
-    } else if (decision->part) {
-        build_take_code(subject,
-                        decision->library ? &decision->library->code : &decision->part->code);
-    }
+    struct result result = judge(question, code);
+    result.need = need;
+    return result;
 }
 
-static struct decision ask_judge(const struct question *question, struct decision decision)
+static struct result decide_compiler(const struct question *question, const struct need *need)
 {
-    struct build subject;
-    struct question about_subject = *question;
-    decision_subject(question, &decision, &subject);
-    about_subject.build = &subject;
-    decision.ruling = judge(&about_subject);
-    return decision;
+    struct image made;
+    struct code code = decide_code(need, question->gpu->arch, &made);
+    if (need->found && !need->compiler.cuda)
+        return result_of(need, REASON_UNDECIDED, COMPILER_IS_UNREAD);
+    if (!need->found || !code.image_count)
+        return result_of(need, REASON_NO_COMPILER, PLAINLY);
+
+    struct result result = decide_kernels(question, need, &code);
+    if (runs(result) && question->gpu->arch < need->compiler.oldest_arch)
+        return result_overrule(result, REASON_UNDECIDED, GPU_IS_UNSUPPORTED);
+    return result;
+}
+
+/* For a need that no GPU has a say in. */
+static struct result decide_alone(const struct build *build, const struct need *need)
+{
+    static const enum reason if_unmet[] = {
+        [NEED_LIBRARY] = REASON_MISSING_LIBRARY,   [NEED_COMPANION] = REASON_MISSING_LIBRARY,
+        [NEED_REAL_DRIVER] = REASON_DRIVER_BROKEN, [NEED_CUDA_CODE] = REASON_CPU_ONLY,
+        [NEED_READABLE] = REASON_UNREADABLE,       [NEED_KNOWN_RELEASE] = REASON_UNKNOWN_RELEASE,
+        [NEED_ANY_PACKAGE] = REASON_UNDECIDED,
+    };
+    bool is_met = need->kind == NEED_COMPANION
+                      ? CUDA_MAJOR(need->code.toolkit) == CUDA_MAJOR(build->companion_cuda)
+                      : need->kind == NEED_LIBRARY && need->found;
+    return result_of(need, is_met ? REASON_NATIVE : if_unmet[need->kind], PLAINLY);
+}
+
+struct result decide_need(const struct question *question, const struct need *need)
+{
+    if (need->kind == NEED_COMPILER)
+        return decide_compiler(question, need);
+    if (need->code.image_count)
+        return decide_kernels(question, need, &need->code);
+    return need->kind == NEED_KERNELS ? result_of(need, REASON_UNDECIDED, HOLDS_NO_KERNELS)
+                                      : decide_alone(question->build, need);
+}
+
+bool need_applies(const struct need *need, int arch)
+{
+    return arch >= need->compiler.first_arch &&
+           (!need->compiler.end_arch || arch < need->compiler.end_arch);
 }
 
 /* For two things that both have to work. Only trouble changes which one is named, so that a
- * library that needs the JIT does not make a whole package look slow. */
-static struct decision need_both(struct decision first, struct decision second)
+ * library that needs the JIT does not make a whole package look slow. Programs are equals. */
+static struct result both(struct result first, struct result second)
 {
-    struct decision both = !runs(second) && severity(second) > severity(first) ? second : first;
-    both.ruling.need = rules_stricter_need(first.ruling.need, second.ruling.need);
-    return both;
+    bool names_second = second.need->rule == RULE_PROGRAM
+                            ? reason_outranks(second.reason, first.reason)
+                            : !runs(second) && severity(second) > severity(first);
+    struct result result = names_second ? second : first;
+    result.driver = rules_stricter_minimum(first.driver, second.driver);
+    return result;
 }
 
-static struct decision without_kernels(const struct part *part)
+/* A place among a build's needs. Each function below moves it past what it has decided. */
+struct cursor {
+    const struct question *question;
+    const struct need *at, *end;
+};
+
+static struct cursor cursor_for(const struct question *question)
 {
-    return overrule((struct decision){.part = part}, REASON_UNDECIDED, HOLDS_NO_KERNELS);
+    const struct build *build = question->build;
+    return (struct cursor){question, build->needs, build->needs + build->need_count};
 }
 
-static bool is_for_other_cuda(const struct contents *contents, const struct part *part)
+static struct result decide_option(struct cursor *cursor)
 {
-    return contents->torch_cuda && part->code.toolkit &&
-           CUDA_MAJOR(contents->torch_cuda) != CUDA_MAJOR(part->code.toolkit);
-}
-
-static struct decision beside_other_cuda(const struct part *part)
-{
-    return overrule((struct decision){.part = part}, REASON_MISSING_LIBRARY, TORCH_HAS_OTHER_CUDA);
-}
-
-static struct decision decide_part(const struct question *question, const struct part *part)
-{
-    const struct contents *contents = question->build->contents;
-    struct decision decision = without_kernels(part);
-    if (part->code.image_count)
-        decision = ask_judge(question, decision);
-
-    for (size_t i = 0; i < part->library_count; i++) {
-        struct decision of_library =
-            ask_judge(question, (struct decision){.part = part, .library = &part->libraries[i]});
-        decision = i == 0 && !part->code.image_count ? of_library : need_both(decision, of_library);
+    struct result result = decide_need(cursor->question, cursor->at++);
+    while (cursor->at < cursor->end && cursor->at->place == IN_SAME_OPTION) {
+        struct result next = decide_need(cursor->question, cursor->at++);
+        /* No other driver would bring a library, so its lack comes before a driver's fault. */
+        bool is_lack = next.reason == REASON_MISSING_LIBRARY && result.reason != next.reason;
+        result = is_lack && result.reason != REASON_NO_KERNEL_IMAGE ? next : both(result, next);
     }
-
-    if (decision.ruling.reason == REASON_NO_KERNEL_IMAGE)
-        return decision;
-    /* No other driver would help with these, so they come before any fault of the driver. */
-    if (part->missing)
-        return overrule((struct decision){.part = part}, REASON_MISSING_LIBRARY, PLAINLY);
-    if (contents->insists_on_torch_cuda && is_for_other_cuda(contents, part))
-        return beside_other_cuda(part);
-    return decision;
+    return result;
 }
 
-/* Between two alternatives. Where both fail, one that a newer driver would mend says more. */
-static bool is_better(struct decision a, struct decision b)
+/* Between two options. Where both fail, one that a newer driver would mend says more. */
+static bool is_better(struct result a, struct result b)
 {
     if (severity(a) != severity(b))
         return severity(a) < severity(b);
-    if (!a.ruling.via.arch || !b.ruling.via.arch)
-        return a.ruling.via.arch;
-    return a.ruling.need.cuda < b.ruling.need.cuda;
+    if (!a.via.arch || !b.via.arch)
+        return a.via.arch;
+    return a.driver.cuda < b.driver.cuda;
 }
 
-static size_t end_of_alternatives(const struct contents *contents, size_t at)
+static struct result decide_choice(struct cursor *cursor)
 {
-    while (++at < contents->part_count && contents->parts[at].is_alternative)
-        continue;
-    return at;
-}
-
-static struct decision decide_alternatives(const struct question *question, size_t first)
-{
-    const struct contents *contents = question->build->contents;
-    struct decision best = decide_part(question, &contents->parts[first]);
-    for (size_t i = first + 1, end = end_of_alternatives(contents, first); i < end; i++) {
-        struct decision other = decide_part(question, &contents->parts[i]);
+    struct result best = decide_option(cursor);
+    while (cursor->at < cursor->end && cursor->at->place == STARTS_OPTION) {
+        struct result other = decide_option(cursor);
         if (is_better(other, best))
             best = other;
     }
     return best;
 }
 
-static bool speaks_before(const struct part *a, const struct part *b)
+/* Moves to the next choice of one of these classes that the GPU has. False if there is none. */
+static bool find_choice(struct cursor *cursor, enum need_class first, enum need_class last)
 {
-    if (!a->code.image_count != !b->code.image_count)
-        return a->code.image_count;
-    if (a->role != b->role)
-        return a->role < b->role;
-    if (!a->code.image_count)
-        return a->library_count > b->library_count;
-    return code_compare_reach(&a->code, &b->code) > 0;
+    for (; cursor->at < cursor->end; cursor->at++)
+        if (cursor->at->place == STARTS_CHOICE && cursor->at->class >= first &&
+            cursor->at->class <= last && need_applies(cursor->at, cursor->question->gpu->arch))
+            return true;
+    return false;
 }
 
-static const struct part *largest_own(const struct contents *contents)
+/* Whether code that the build may or may not use puts the result in doubt. */
+static struct result weigh_unclassed(const struct question *question, struct result result)
 {
-    const struct part *largest = NULL;
-    for (const struct part *part = contents->parts; part < contents->parts + contents->part_count;
-         part++)
-        if (part->role == ROLE_OWN && !code_is_per_arch(&part->code) &&
-            (!largest || part->code.module_count > largest->code.module_count))
-            largest = part;
-    return largest;
-}
-
-const struct part *decide_speaker(const struct contents *contents)
-{
-    const struct part *speaker = NULL, *bulk = contents->part_count ? largest_own(contents) : NULL;
-    for (size_t i = 0; i < contents->part_count; i++) {
-        const struct part *part = &contents->parts[i];
-        bool is_stray = bulk && code_dwarfs(&bulk->code, &part->code);
-        if (!is_stray && (!speaker || speaks_before(part, speaker)))
-            speaker = part;
-    }
-    return speaker;
-}
-
-static size_t first_alternative(const struct contents *contents, const struct part *part)
-{
-    while (part->is_alternative)
-        part--;
-    return (size_t)(part - contents->parts);
-}
-
-/* Whether this starts a run of the package's other kernels. NVIDIA's libraries and loose images
- * do not count: some of those are for other GPUs in every healthy installation. */
-static bool is_side_part(const struct contents *contents, size_t at, size_t speaker)
-{
-    const struct part *part = &contents->parts[at];
-    return at != speaker && !part->is_alternative && part->role < ROLE_LOOSE &&
-           part->code.image_count;
-}
-
-/* Whether this is another package's library, around which the package's own kernels are a shell. */
-static bool does_the_work(const struct contents *contents, const struct part *library)
-{
-    if (library->role != ROLE_BORROWED)
-        return false;
-    for (size_t i = 0; i < contents->part_count; i++) {
-        const struct part *part = &contents->parts[i];
-        if (part->role == ROLE_OWN && !code_dwarfs(&library->code, &part->code))
-            return false;
-    }
-    return true;
-}
-
-static struct decision decide_files(const struct question *question, const struct part *speaker)
-{
-    const struct contents *contents = question->build->contents;
-    size_t first = first_alternative(contents, speaker);
-    struct decision decision = decide_alternatives(question, first);
-    for (size_t i = 0; speaker->role == ROLE_OWN && i < contents->part_count; i++)
-        if (is_side_part(contents, i, first) && does_the_work(contents, &contents->parts[i]))
-            decision = need_both(decision, decide_alternatives(question, i));
-
-    bool lacks_image = decision.ruling.reason == REASON_NO_KERNEL_IMAGE && !decision.library &&
-                       decision.part->role != ROLE_BORROWED;
-    for (size_t i = 0; i < contents->part_count; i++) {
-        if (!is_side_part(contents, i, first) || contents->parts[i].role != ROLE_OWN)
-            continue;
-        struct decision side = decide_alternatives(question, i);
+    bool lacks_image =
+        result.reason == REASON_NO_KERNEL_IMAGE && result.need->rule == RULE_MAIN_KERNELS;
+    for (struct cursor cursor = cursor_for(question); find_choice(&cursor, UNCLASSED, UNCLASSED);) {
+        struct result side = decide_choice(&cursor);
         /* Code that fits was built to be used here, but only the package knows whether it is. */
-        if (runs(decision) && fails(side) && side.ruling.via.arch)
-            return overrule(side, REASON_UNDECIDED, MAY_GO_UNUSED);
+        if (runs(result) && fails(side) && side.via.arch) {
+            side.doubted = side.reason;
+            return result_overrule(side, REASON_UNDECIDED, side.circumstance);
+        }
         /* With a file for this very GPU, the widest may be just another specialised one. */
-        if (lacks_image && runs(side) && side.ruling.via.suffix == 'a')
-            return overrule(side, REASON_UNDECIDED, ONLY_SIDE_FITS);
+        if (lacks_image && runs(side) && side.via.suffix == 'a')
+            return result_overrule(side, REASON_UNDECIDED, ONLY_SIDE_FITS);
     }
-    return decision;
+    return result;
 }
 
-static struct decision decide_compiler(const struct question *question)
+bool decide_without_gpu(const struct build *build, struct result *result)
 {
-    const struct contents *contents = question->build->contents;
-    int arch = question->gpu->arch;
-    struct decision decision = {.compiler = contents->compilers};
-    for (size_t i = 1; i < contents->compiler_count; i++)
-        if (arch >= contents->compilers[i].first_arch)
-            decision.compiler = &contents->compilers[i];
-
-    const struct compiler *compiler = decision.compiler;
-    if (compiler->path && !compiler->cuda)
-        return overrule(decision, REASON_UNDECIDED, COMPILER_IS_UNREAD);
-    if (!compiler->path || !compiled_target(compiler, arch).arch)
-        return overrule(decision, REASON_NO_COMPILER, PLAINLY);
-
-    decision = ask_judge(question, decision);
-    if (runs(decision) && compiler->kind == COMPILER_PTXAS && arch < OLDEST_TRITON_ARCH)
-        return overrule(decision, REASON_UNDECIDED, GPU_IS_UNSUPPORTED);
-    return decision;
-}
-
-bool decide_without_gpu(const struct build *build, struct decision *decision)
-{
-    const struct contents *contents = build->contents;
-    *decision = (struct decision){0};
-    if (!contents)
+    if (build->needs->kind < NEED_CUDA_CODE)
         return false;
-    if (contents->damaged_file)
-        decision->ruling.reason = REASON_UNREADABLE;
-    else if (contents->is_unlisted_release)
-        decision->ruling.reason = REASON_UNKNOWN_RELEASE;
-    else if (contents->backend != BACKEND_CUDA)
-        decision->ruling.reason = REASON_CPU_ONLY;
-    else
-        return false;
+    *result = decide_alone(build, build->needs);
     return true;
 }
 
-struct decision decide(const struct question *question)
+struct result decide(const struct question *question)
 {
-    const struct contents *contents = question->build->contents;
-    struct decision decision = {0};
-    if (!contents)
-        return (struct decision){.ruling = judge(question)};
-    if (decide_without_gpu(question->build, &decision) ||
-        judge_gpu_alone(question, &decision.ruling))
-        return decision;
+    struct result result;
+    if (decide_without_gpu(question->build, &result) || judge_gpu_alone(question, &result))
+        return result;
 
-    const struct part *speaker = decide_speaker(contents);
-    bool has_own_kernels = speaker && speaker->code.image_count && speaker->role < ROLE_LOOSE;
-    if (!contents->compiler_count || contents->compiled_feature)
-        return speaker ? decide_files(question, speaker) : without_kernels(NULL);
-    if (!has_own_kernels)
-        return decide_compiler(question);
-    return need_both(decide_files(question, speaker), decide_compiler(question));
+    struct cursor cursor = cursor_for(question);
+    find_choice(&cursor, REQUIRED, REQUIRED);
+    result = decide_choice(&cursor);
+    while (find_choice(&cursor, REQUIRED, REQUIRED))
+        result = both(result, decide_choice(&cursor));
+    return weigh_unclassed(question, result);
 }
 
-void decide_unusable(const struct question *question, decision_visitor *visit, void *context)
+void decide_unusable(const struct question *question, result_visitor *visit, void *context)
 {
-    const struct contents *contents = question->build->contents;
-    const struct part *speaker = contents ? decide_speaker(contents) : NULL;
-    if (!speaker)
-        return;
-
-    size_t first = first_alternative(contents, speaker);
-    for (size_t i = 0; i < contents->part_count; i++) {
-        if (!is_side_part(contents, i, first))
-            continue;
-        struct decision side = decide_alternatives(question, i);
-        if (fails(side))
+    for (struct cursor cursor = cursor_for(question); find_choice(&cursor, UNCLASSED, OPTIONAL);) {
+        struct result side = decide_choice(&cursor);
+        if (!runs(side))
             visit(question, side, context);
     }
-    if (contents->compiled_feature && !runs(decide_compiler(question)))
-        visit(question, decide_compiler(question), context);
-    if (is_for_other_cuda(contents, speaker))
-        visit(question, beside_other_cuda(speaker), context);
 }

@@ -4,9 +4,9 @@
 
 struct question question_about(const struct facts *machine, size_t gpu, const struct view *view)
 {
-    const struct release *own = &machine->gpus[gpu].own_driver;
+    const struct driver_level *own = &machine->gpus[gpu].own_driver;
     return (struct question){.gpu = &machine->gpus[gpu],
-                             .driver = own->cuda ? own : &machine->driver.release,
+                             .driver = own->cuda ? own : &machine->driver.level,
                              .view = view,
                              .machine = machine};
 }
@@ -43,14 +43,15 @@ int judge_newest_toolkit(const struct question *question, enum image_kind kind)
     return rules_newest_toolkit(kind, cuda, question->driver->version);
 }
 
-static struct driver_need need_on_gpu(const struct question *question, enum image_kind kind)
+static struct driver_minimum minimum_on_gpu(const struct question *question,
+                                            const struct code *code, enum image_kind kind)
 {
-    struct driver_need need = rules_driver_need(kind, question->build->toolkit);
+    struct driver_minimum minimum = rules_driver_minimum(kind, code->toolkit);
     int for_gpu = arch_describe(question->gpu->arch).first_toolkit;
     /* A driver that listed the GPU knows it, whatever our table says. */
     if (question->gpu->uuid[0])
         for_gpu = MIN(for_gpu, question->driver->cuda);
-    return for_gpu > need.cuda ? (struct driver_need){.cuda = for_gpu} : need;
+    return for_gpu > minimum.cuda ? (struct driver_minimum){.cuda = for_gpu} : minimum;
 }
 
 /* Any cubin beats any PTX, and within a kind the nearest target wins. */
@@ -60,55 +61,51 @@ static bool outranks(struct target a, struct target b)
 }
 
 /* The first question: which image would the driver pick? */
-static struct ruling pick_image(const struct question *question, int driver_cuda, bool ptx_only)
+static struct result pick_image(const struct question *question, const struct code *code,
+                                int driver_cuda, bool ptx_only)
 {
-    const struct target_set *targets = &question->build->targets;
-    struct ruling ruling = {.reason = REASON_NO_KERNEL_IMAGE, .launched = true};
+    struct result result = {.reason = REASON_NO_KERNEL_IMAGE, .launched = true};
 
-    for (size_t i = 0; i < targets->count; i++) {
-        struct target target = targets->items[i];
+    for (size_t i = 0; i < code->image_count; i++) {
+        struct target target = code->images[i].target;
         if (ptx_only && target.kind == CUBIN)
             continue;
         enum target_state seen = gpu_result(question->gpu, target);
         bool tested = seen != TARGET_UNTESTED;
         bool fits = tested ? seen != TARGET_NO_KERNEL_IMAGE
                            : rules_fit(target, question->gpu->arch, driver_cuda);
-        if (fits && outranks(target, ruling.via)) {
-            ruling.via = target;
-            ruling.reason = target.kind == CUBIN ? REASON_NATIVE : REASON_JIT;
-            ruling.launched = tested;
-        } else if (!ruling.via.arch) {
-            ruling.launched &= tested;
+        if (fits && outranks(target, result.via)) {
+            result.via = target;
+            result.reason = target.kind == CUBIN ? REASON_NATIVE : REASON_JIT;
+            result.launched = tested;
+        } else if (!result.via.arch) {
+            result.launched &= tested;
         }
     }
-    return ruling;
+    return result;
 }
 
-struct ruling ruling_overrule(struct ruling ruling, enum reason reason, enum circumstance because)
+struct result result_overrule(struct result result, enum reason reason, enum circumstance because)
 {
-    ruling.reason = reason;
-    ruling.circumstance = because;
-    ruling.launched = false;
-    return ruling;
+    result.reason = reason;
+    result.circumstance = because;
+    result.launched = false;
+    return result;
 }
 
-static bool driver_meets(const struct question *question, struct driver_need need)
+static bool driver_meets(const struct question *question, struct driver_minimum minimum)
 {
-    return rules_driver_meets(need, judge_driver_cuda(question), question->driver->version);
+    return rules_driver_meets(minimum, judge_driver_cuda(question), question->driver->version);
 }
 
 /* A file says what each of its images needs; a list has only its toolkit to go by. */
-static struct driver_need need_to_read(const struct question *question, struct target target)
+static struct driver_minimum minimum_to_read(const struct question *question,
+                                             const struct code *code, struct image image)
 {
-    const struct image *image = build_image(question->build, target);
-    return image ? rules_stricter_need(need_on_gpu(question, CUBIN), rules_image_need(*image))
-                 : need_on_gpu(question, target.kind);
-}
-
-static int ptx_toolkit(const struct question *question, struct target target)
-{
-    const struct image *image = build_image(question->build, target);
-    return image ? image_oldest_toolkit(*image) : question->build->toolkit;
+    if (!image.version)
+        return minimum_on_gpu(question, code, image.target.kind);
+    return rules_stricter_minimum(minimum_on_gpu(question, code, CUBIN),
+                                  rules_image_minimum(image));
 }
 
 /* What the probe saw for this target. For one that it has no image of, trouble with the nearest
@@ -127,78 +124,80 @@ static enum target_state seen_for(const struct gpu *gpu, struct target target)
 }
 
 /* The second question: can this driver load that image? */
-static struct ruling load_image(const struct question *question, struct ruling ruling)
+static struct result load_image(const struct question *question, const struct code *code,
+                                struct result result)
 {
-    enum target_state seen = seen_for(question->gpu, ruling.via);
-    const struct image *image = build_image(question->build, ruling.via);
-    struct driver_need to_read = need_to_read(question, ruling.via);
-    ruling.need = rules_stricter_need(
-        to_read, rules_compression_need(image ? image->compression : COMPRESSION_NONE));
+    enum target_state seen = seen_for(question->gpu, result.via);
+    const struct image *image = code_find(code, result.via);
+    struct driver_minimum to_read = minimum_to_read(question, code, *image);
+    result.driver = rules_stricter_minimum(to_read, rules_compression_minimum(image->compression));
 
-    if (image && image->true_arch &&
-        !rules_fit(target_make(CUBIN, image->true_arch, 0), question->gpu->arch,
-                   judge_driver_cuda(question)))
-        return ruling_overrule((struct ruling){0}, REASON_NO_KERNEL_IMAGE, CUBIN_IS_MISLABELLED);
-    if (!driver_meets(question, ruling.need)) {
-        bool runtime_starts = driver_meets(question, need_on_gpu(question, CUBIN));
+    if (image->true_arch && !rules_fit(target_make(CUBIN, image->true_arch, 0), question->gpu->arch,
+                                       judge_driver_cuda(question)))
+        return result_overrule((struct result){0}, REASON_NO_KERNEL_IMAGE, CUBIN_IS_MISLABELLED);
+    if (!driver_meets(question, result.driver)) {
+        bool runtime_starts = driver_meets(question, minimum_on_gpu(question, code, CUBIN));
         if (question->driver->may_be_newer)
-            return ruling_overrule(ruling, REASON_UNDECIDED, DRIVER_IS_UNLISTED);
+            return result_overrule(result, REASON_UNDECIDED, DRIVER_IS_UNLISTED);
         if (driver_meets(question, to_read))
-            return ruling_overrule(ruling, REASON_DRIVER_TOO_OLD, DRIVER_CANNOT_UNPACK);
-        bool is_ptx_alone = runtime_starts && ruling.via.kind == PTX;
-        return ruling_overrule(ruling, is_ptx_alone ? REASON_PTX_TOO_NEW : REASON_DRIVER_TOO_OLD,
+            return result_overrule(result, REASON_DRIVER_TOO_OLD, DRIVER_CANNOT_UNPACK);
+        bool is_ptx_alone = runtime_starts && result.via.kind == PTX;
+        return result_overrule(result, is_ptx_alone ? REASON_PTX_TOO_NEW : REASON_DRIVER_TOO_OLD,
                                PLAINLY);
     }
-    if (ruling.via.kind == PTX && (question->view->jit_disabled_by || question->driver->lacks_jit))
-        return ruling_overrule(ruling, REASON_JIT_DISABLED, PLAINLY);
+    if (result.via.kind == PTX && (question->view->jit_disabled_by || question->driver->lacks_jit))
+        return result_overrule(result, REASON_JIT_DISABLED, PLAINLY);
     if (seen == TARGET_JIT_DISABLED)
-        ruling.reason = REASON_JIT_DISABLED;
+        result.reason = REASON_JIT_DISABLED;
     if (seen == TARGET_PTX_TOO_NEW ||
-        (ruling.via.kind == PTX &&
-         ptx_toolkit(question, ruling.via) >= first_toolkit_too_new_for_jit(question->gpu))) {
-        ruling.reason = REASON_PTX_TOO_NEW;
-        ruling.circumstance = JIT_IS_OLDER;
+        (result.via.kind == PTX &&
+         (image->version ? image_oldest_toolkit(*image) : code->toolkit) >=
+             first_toolkit_too_new_for_jit(question->gpu))) {
+        result.reason = REASON_PTX_TOO_NEW;
+        result.circumstance = JIT_IS_OLDER;
     }
     if (seen == TARGET_ERROR)
-        return ruling_overrule(ruling, REASON_PROBE_FAILED, PLAINLY);
-    return ruling;
+        return result_overrule(result, REASON_PROBE_FAILED, PLAINLY);
+    return result;
 }
 
-static struct ruling judge_images(const struct question *question)
+static struct result judge_images(const struct question *question, const struct code *code)
 {
     /* With no driver named, only what holds under the oldest possible one is certain. */
     bool driver_is_open = !question->driver->cuda;
-    int driver_cuda = driver_is_open ? need_on_gpu(question, CUBIN).cuda : question->driver->cuda;
+    int driver_cuda =
+        driver_is_open ? minimum_on_gpu(question, code, CUBIN).cuda : question->driver->cuda;
 
-    struct ruling ruling = pick_image(question, driver_cuda, question->view->jit_forced_by);
-    if (ruling.via.arch)
-        return load_image(question, ruling);
+    struct result result = pick_image(question, code, driver_cuda, question->view->jit_forced_by);
+    if (result.via.arch)
+        return load_image(question, code, result);
 
     if (question->view->jit_forced_by) {
-        ruling.launched = false;
-        if (pick_image(question, driver_cuda, false).via.arch)
-            ruling.circumstance = CUBINS_ARE_IGNORED;
+        result.launched = false;
+        if (pick_image(question, code, driver_cuda, false).via.arch)
+            result.circumstance = CUBINS_ARE_IGNORED;
     } else if (driver_is_open && rules_depend_on_jetpack(question->gpu->arch)) {
-        struct ruling newest = pick_image(question, judge_driver_cuda(question), false);
+        struct result newest = pick_image(question, code, judge_driver_cuda(question), false);
         if (newest.via.arch)
-            return ruling_overrule(newest, REASON_UNDECIDED, DEPENDS_ON_JETPACK);
+            return result_overrule(newest, REASON_UNDECIDED, DEPENDS_ON_JETPACK);
     }
-    return ruling;
+    return result;
 }
 
 /* Each entry of such a list is a cubin or PTX or both, so both readings have to agree. */
-static struct ruling judge_both_kinds(const struct question *question)
+static struct result judge_both_kinds(const struct question *question, const struct code *code)
 {
-    struct build ptx_build = *question->build;
-    struct question as_ptx = *question;
-    as_ptx.build = &ptx_build;
-    for (size_t i = 0; i < ptx_build.targets.count; i++)
-        ptx_build.targets.items[i].kind = PTX;
+    struct code as_ptx = *code;
+    as_ptx.images = (struct image[MAX_TARGETS]){{.version = 0}};
+    for (size_t i = 0; i < code->image_count; i++) {
+        as_ptx.images[i].target = code->images[i].target;
+        as_ptx.images[i].target.kind = PTX;
+    }
 
-    struct ruling ruling = judge_images(question);
-    if (reason_verdict(judge_images(&as_ptx).reason) != reason_verdict(ruling.reason))
-        return ruling_overrule((struct ruling){0}, REASON_UNDECIDED, DEPENDS_ON_KINDS);
-    return ruling;
+    struct result result = judge_images(question, code);
+    if (reason_verdict(judge_images(question, &as_ptx).reason) != reason_verdict(result.reason))
+        return result_overrule((struct result){0}, REASON_UNDECIDED, DEPENDS_ON_KINDS);
+    return result;
 }
 
 /* The driver's CUDA where the GPU is only imagined; a real driver knows the GPUs that it lists. */
@@ -207,35 +206,36 @@ static int named_driver_cuda(const struct question *question)
     return question->gpu->uuid[0] ? 0 : question->driver->cuda;
 }
 
-bool judge_gpu_alone(const struct question *question, struct ruling *ruling)
+bool judge_gpu_alone(const struct question *question, struct result *result)
 {
     const struct gpu *gpu = question->gpu;
     if (gpu->state == GPU_PROHIBITED)
-        *ruling = (struct ruling){.reason = REASON_GPU_PROHIBITED};
+        *result = (struct result){.reason = REASON_GPU_PROHIBITED};
     else if (gpu->state == GPU_FAILED)
-        *ruling = (struct ruling){.reason = REASON_PROBE_FAILED};
+        *result = (struct result){.reason = REASON_PROBE_FAILED};
     else if (named_driver_cuda(question) > arch_describe(gpu->arch).last_driver)
-        *ruling = (struct ruling){.reason = REASON_NO_GPU, .circumstance = DRIVER_DROPPED_GPU};
+        *result = (struct result){.reason = REASON_NO_GPU, .circumstance = DRIVER_DROPPED_GPU};
     else
         return false;
     return true;
 }
 
-struct ruling judge(const struct question *question)
+struct result judge(const struct question *question, const struct code *code)
 {
     struct arch arch = arch_describe(question->gpu->arch);
     int named_driver = named_driver_cuda(question);
-    struct ruling ruling;
-    if (judge_gpu_alone(question, &ruling))
-        return ruling;
+    struct result result;
+    if (judge_gpu_alone(question, &result))
+        return result;
 
-    ruling = question->build->kinds_are_known ? judge_images(question) : judge_both_kinds(question);
+    result =
+        code->kinds_are_unknown ? judge_both_kinds(question, code) : judge_images(question, code);
     if (named_driver && named_driver < arch.first_toolkit && !question->driver->may_be_newer) {
-        if (!ruling.via.arch)
-            ruling.need = need_on_gpu(question, CUBIN);
-        return ruling_overrule(ruling,
-                               ruling.via.arch ? REASON_DRIVER_TOO_OLD : REASON_NO_KERNEL_IMAGE,
+        if (!result.via.arch)
+            result.driver = minimum_on_gpu(question, code, CUBIN);
+        return result_overrule(result,
+                               result.via.arch ? REASON_DRIVER_TOO_OLD : REASON_NO_KERNEL_IMAGE,
                                DRIVER_PREDATES_GPU);
     }
-    return ruling;
+    return result;
 }

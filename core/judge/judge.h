@@ -1,7 +1,8 @@
-/* Decides whether a build runs on a GPU. core/judge/explain.h puts the ruling into words. */
+/* Decides whether some device code runs on a GPU. */
 #pragma once
 
 #include "core/builds/build.h"
+#include "core/judge/reason.h"
 #include "core/machine/view.h"
 #include "core/nvidia/rules.h"
 
@@ -9,7 +10,7 @@
 struct question {
     const struct build *build;
     const struct gpu *gpu;
-    const struct release *driver;
+    const struct driver_level *driver;
     const struct view *view;
     const struct facts *machine; /* of the GPU, for a fix that suits the others too; or NULL */
 };
@@ -30,28 +31,30 @@ enum circumstance {
     DRIVER_CANNOT_UNPACK,
     JIT_IS_OLDER, /* than the driver, as a launch showed */
     HOLDS_NO_KERNELS,
-    MAY_GO_UNUSED, /* the driver cannot load a file that the build might not need */
     ONLY_SIDE_FITS,
-    TORCH_HAS_OTHER_CUDA,
     COMPILER_IS_UNREAD,
     GPU_IS_UNSUPPORTED,
 };
 
-struct ruling {
+struct result {
     enum reason reason;
     enum circumstance circumstance;
-    bool launched;           /* launches decided it, not rules */
-    struct target via;       /* the image that the driver would pick, if any */
-    struct driver_need need; /* the oldest driver for that image on this GPU */
+    bool launched;                /* launches decided it, not rules */
+    struct target via;            /* the image that the driver would pick, if any */
+    struct driver_minimum driver; /* the oldest for that image on this GPU */
+    const struct need *need;      /* that decided it; NULL if the machine did */
+    enum reason doubted; /* a fault of code that the build might not use, in place of which it is
+                            undecided */
 };
 
-struct ruling judge(const struct question *question);
+/* The question's build plays no part. */
+struct result judge(const struct question *question, const struct code *code);
 
 /* Whether the GPU's state or its driver settles the question, whatever the build. */
-bool judge_gpu_alone(const struct question *question, struct ruling *ruling);
+bool judge_gpu_alone(const struct question *question, struct result *result);
 
-/* Puts a reason that comes from rules in the place of the ruling's own. */
-struct ruling ruling_overrule(struct ruling ruling, enum reason reason, enum circumstance because);
+/* Puts a reason that comes from rules in the place of the result's own. */
+struct result result_overrule(struct result result, enum reason reason, enum circumstance because);
 
 /* The newest CUDA that the question's driver supports, or might. */
 int judge_driver_cuda(const struct question *question);

@@ -8,13 +8,12 @@ enum {
 
 static bool runs_everywhere(const struct facts *facts, struct target target)
 {
-    struct build build = {.targets = {1, {target}}, .kinds_are_known = true};
+    struct code code = {.images = &(struct image){.target = target}, .image_count = 1};
     struct view view = {0};
-    build_infer_toolkit(&build);
+    code_infer_toolkit(&code);
     for (size_t i = 0; i < facts->gpu_count; i++) {
         struct question question = question_about(facts, i, &view);
-        question.build = &build;
-        if (reason_verdict(judge(&question).reason) != VERDICT_RUNS)
+        if (reason_verdict(judge(&question, &code).reason) != VERDICT_RUNS)
             return false;
     }
     return facts->gpu_count > 0;

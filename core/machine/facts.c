@@ -63,7 +63,7 @@ bool facts_add_kinds(struct facts *kinds, const struct facts *machine)
         size_t known = 0;
         kind.state = GPU_OK;
         if (!kind.own_driver.cuda)
-            kind.own_driver = machine->driver.release;
+            kind.own_driver = machine->driver.level;
         while (known < kinds->gpu_count && !is_same_kind(&kinds->gpus[known], &kind))
             known++;
         if (known < kinds->gpu_count)
@@ -93,7 +93,7 @@ const struct gpu *facts_find_gpu(const struct facts *facts, const char *uuid)
 void facts_change_jit(struct facts *facts, const char *jit_id)
 {
     TEXT_SET(facts->driver.jit_id, "%s", jit_id);
-    facts->driver.release.lacks_jit = !jit_id[0];
+    facts->driver.level.lacks_jit = !jit_id[0];
     for (struct gpu *gpu = facts->gpus; gpu < facts->gpus + facts->gpu_count; gpu++) {
         struct target at_fault;
         if (gpu->state != GPU_FAILED && target_from_name(gpu->failure.detail, &at_fault) &&

@@ -37,7 +37,7 @@ static inline bool target_state_is_trouble(enum target_state state)
 }
 
 /* Which driver it is. All zero stands for any that is new enough. */
-struct release {
+struct driver_level {
     int cuda;
     bool may_be_newer; /* `cuda` is only a floor: the version is newer than our table */
     bool lacks_jit;    /* known without a launch */
@@ -46,7 +46,7 @@ struct release {
 
 struct driver {
     enum driver_state state;
-    struct release release;
+    struct driver_level level;
     char library[512];   /* for people; cleaned, so not a path to open */
     char library_id[64]; /* equal wherever the same libcuda file is found */
     char jit_id[64];     /* likewise for its PTX compiler; empty if none is found */
@@ -65,8 +65,8 @@ struct gpu {
     char uuid[48]; /* empty for an imagined GPU */
     char pci[24];
     char name[128];
-    char brand[16];            /* as NVIDIA_REQUIRE_CUDA spells it; empty without NVML */
-    struct release own_driver; /* an imagined GPU may come with one */
+    char brand[16];                 /* as NVIDIA_REQUIRE_CUDA spells it; empty without NVML */
+    struct driver_level own_driver; /* an imagined GPU may come with one */
     enum gpu_state state;
     struct failure failure;
     size_t result_count;

@@ -1,11 +1,7 @@
-/* What went wrong in a probe, and what that means to a user. */
+/* What went wrong in a probe. */
 #pragma once
 
-#include "core/judge/finding.h"
-
-#define FIX_FOR_SLOW_DRIVER                                                                        \
-    "if nvidia-smi is slow to start too, turn on persistence mode (sudo nvidia-smi -pm 1) or "     \
-    "allow more time (--timeout 600); if it hangs, look for Xid errors in dmesg."
+#include "core/nvidia/target.h"
 
 /* The CUresult numbers that cuprobe acts on. */
 enum {
@@ -81,13 +77,5 @@ bool failure_may_come_from_limits(const struct failure *failure);
 /* The clue for a process or descriptor that the system refused with this errno; else 0. */
 unsigned failure_clue_of_errno(int error);
 
-/* Makes the limits among `clues` the thing to mend, if there are any. */
-void failure_blame_limits(unsigned clues, struct finding *finding);
-
 /* A clause: "cuInit returned 803". */
 void failure_describe(const struct failure *failure, char *to, size_t size);
-
-/* For a failure before any GPU was listed; `library` is the libcuda that was loaded. */
-void failure_explain_driver(const struct failure *failure, const char *library,
-                            struct finding *finding);
-void failure_explain_gpu(const struct failure *failure, struct finding *finding);

@@ -1,19 +1,13 @@
 #include "core/machine/peers.h"
 
 #include "core/machine/transcript.h"
-#include "core/wire/json.h"
 
 #include <string.h>
 
-static const char *const states[] = {[PEER_UNKNOWN] = "unknown",
-                                     [PEER_UNSUPPORTED] = "unsupported",
-                                     [PEER_BROKEN] = "broken",
-                                     [PEER_OK] = "ok"};
-
-const char *peer_state_name(enum peer_state state)
-{
-    return states[state];
-}
+const char *const peer_state_names[] = {[PEER_UNKNOWN] = "unknown",
+                                        [PEER_UNSUPPORTED] = "unsupported",
+                                        [PEER_BROKEN] = "broken",
+                                        [PEER_OK] = "ok"};
 
 static bool settle_by_state(struct pair *pair, const struct gpu *first, const struct gpu *second)
 {
@@ -59,21 +53,4 @@ void pair_settle(struct pair *pair, const struct transcript *transcript)
                !settle_by_state(pair, transcript->facts.gpus, transcript->facts.gpus + 1)) {
         TEXT_SET(pair->detail, "the driver did not give the probe these two");
     }
-}
-
-json_t *pair_to_json(const struct pair *pair)
-{
-    return json_pack("{s[ii] ss so}", "gpus", pair->gpus[0], pair->gpus[1], "state",
-                     states[pair->state], "detail", json_text_or_null(pair->detail));
-}
-
-bool pair_from_json(json_t *json, struct pair *pair)
-{
-    const char *name, *detail = json_string_value(json_object_get(json, "detail"));
-    if (json_unpack(json, "{s[ii] ss}", "gpus", &pair->gpus[0], &pair->gpus[1], "state", &name))
-        return false;
-    int state = text_find(states, COUNT(states), name);
-    pair->state = (enum peer_state)state;
-    TEXT_CLEAN(pair->detail, detail ? detail : "");
-    return state >= 0;
 }

@@ -3,8 +3,6 @@
 
 #include "core/machine/facts.h"
 
-#include <jansson.h>
-
 /* Pairs grow with the square, and each costs two contexts. */
 enum {
     MAX_PEER_GPUS = 32
@@ -30,6 +28,4 @@ struct transcript;
 bool pair_settle_unprobed(struct pair *pair, const struct facts *listing);
 void pair_settle(struct pair *pair, const struct transcript *transcript);
 
-const char *peer_state_name(enum peer_state state);
-json_t *pair_to_json(const struct pair *pair);
-bool pair_from_json(json_t *json, struct pair *pair);
+extern const char *const peer_state_names[PEER_OK + 1];

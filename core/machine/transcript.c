@@ -28,7 +28,7 @@ static void fail_driver(struct facts *facts, struct failure failure)
     facts->gpu_count = 0;
 }
 
-static bool read_cuda(struct release *driver, char *line)
+static bool read_cuda(struct driver_level *driver, char *line)
 {
     int cuda = take_number(&line);
     if (cuda < CUDA(1, 0) || cuda >= CUDA(100, 0))
@@ -104,7 +104,7 @@ static bool read_lost(struct transcript *transcript, char *line)
 /* Only 209 says "wrong arch" for certain. Drivers use the vaguer codes for that too, but also for
  * an image that is newer than they are. */
 static enum target_state classify(struct target target, int code, int arch,
-                                  const struct release *driver)
+                                  const struct driver_level *driver)
 {
     if (code == CU_NO_BINARY_FOR_GPU)
         return TARGET_NO_KERNEL_IMAGE;
@@ -135,7 +135,7 @@ static bool read_result(struct transcript *transcript, const char *kind, char *l
     int code = take_number(&line);
     if (code <= 0)
         return false;
-    enum target_state state = classify(target, code, gpu->arch, &transcript->facts.driver.release);
+    enum target_state state = classify(target, code, gpu->arch, &transcript->facts.driver.level);
     if (target_state_is_trouble(state) && !gpu->failure.kind)
         gpu->failure = failure_make(FAILURE_CALL, call, code, target_name(target).text);
     return gpu_add_result(gpu, target, state);
@@ -169,7 +169,7 @@ static bool leave_gpu(struct transcript *transcript)
 {
     if (!transcript->gpu || transcript->has_left)
         return false;
-    apply_controls(transcript->gpu, transcript->facts.driver.release.cuda);
+    apply_controls(transcript->gpu, transcript->facts.driver.level.cuda);
     return transcript->has_left = true;
 }
 
@@ -244,15 +244,15 @@ static bool read_line(struct transcript *transcript, char *line)
     else if (strcmp(kind, "library") == 0 && line)
         TEXT_CLEAN(driver->library, line);
     else if (strcmp(kind, "version") == 0 && line)
-        TEXT_CLEAN(driver->release.version, line);
+        TEXT_CLEAN(driver->level.version, line);
     else if (strcmp(kind, "cuda") == 0)
-        return read_cuda(&driver->release, line);
+        return read_cuda(&driver->level, line);
     else if (strcmp(kind, "gpu") == 0)
         return read_gpu(transcript, line);
     else if (strcmp(kind, "lost") == 0)
         return read_lost(transcript, line);
     else if (strcmp(kind, "listed") == 0)
-        return transcript->listed = driver->release.cuda > 0;
+        return transcript->listed = driver->level.cuda > 0;
     else if (strcmp(kind, "at") == 0)
         return read_visit(transcript, line);
     else if (strcmp(kind, "state") == 0)

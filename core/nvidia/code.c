@@ -63,10 +63,34 @@ const struct image *code_find(const struct code *code, struct target target)
     return NULL;
 }
 
+void code_set_toolkit(struct code *code, int toolkit, bool is_exact)
+{
+    code->toolkit = toolkit;
+    code->newest_toolkit = is_exact || !toolkit ? toolkit : CUDA(CUDA_MAJOR(toolkit), 99);
+}
+
+struct target code_newest_target(const struct code *code)
+{
+    struct target newest = code->images[0].target;
+    for (size_t i = 1; i < code->image_count; i++)
+        if (target_first_toolkit(code->images[i].target) > target_first_toolkit(newest))
+            newest = code->images[i].target;
+    return newest;
+}
+
+void code_infer_toolkit(struct code *code)
+{
+    int last = CUDA_NO_LIMIT;
+    for (size_t i = 0; i < code->image_count; i++)
+        last = MIN(last, arch_describe(code->images[i].target.arch).last_toolkit);
+    code->toolkit = target_first_toolkit(code_newest_target(code));
+    code->newest_toolkit = MAX(last, code->toolkit);
+}
+
 struct word code_toolkit_name(const struct code *code)
 {
     struct word name = {""};
-    if (code->toolkit_is_exact)
+    if (code->toolkit && code->toolkit == code->newest_toolkit)
         name = cuda_name(code->toolkit);
     else if (code->toolkit)
         TEXT_SET(name.text, "%d", CUDA_MAJOR(code->toolkit));

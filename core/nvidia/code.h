@@ -13,8 +13,9 @@ enum compression {
 struct image {
     struct target target;
     uint8_t compression; /* enum compression */
-    uint16_t version;    /* of the PTX (84 for 8.4), or of the cubin's format (17 or 18) */
-    uint16_t true_arch;  /* where the code is for another arch than its label says; else 0 */
+    uint16_t
+        version; /* of the PTX (84 for 8.4), or of the cubin's format (17 or 18); 0 in a list */
+    uint16_t true_arch; /* where the code is for another arch than its label says; else 0 */
 };
 
 /* The images that some modules have in common. */
@@ -23,9 +24,13 @@ struct code {
     size_t image_count;   /* 0 if there are no kernels */
     uint64_t bytes;
     size_t module_count;
-    int toolkit;           /* the oldest that may have built it; 0 if nothing says */
-    bool toolkit_is_exact; /* otherwise only its major version is */
+    int toolkit;            /* the oldest that may have built it; 0 if nothing says */
+    int newest_toolkit;     /* equal to `toolkit` once that is known */
+    bool kinds_are_unknown; /* it comes from a list of archs that does not say cubin or PTX */
 };
+
+/* Empty code that can be added to, until the end of the block that it is made in. */
+#define CODE_WITH_ROOM ((struct code){.images = (struct image[MAX_TARGETS]){{.version = 0}}})
 
 const char *compression_name(enum compression compression);
 
@@ -38,6 +43,16 @@ bool code_add(struct code *code, struct image image);
 
 /* NULL if it has no image for that target. */
 const struct image *code_find(const struct code *code, struct target target);
+
+/* Says which toolkit built it, or unless `is_exact`, the oldest of its major version that may have.
+ */
+void code_set_toolkit(struct code *code, int toolkit, bool is_exact);
+
+/* Bounds the toolkit by the targets that it had to know. */
+void code_infer_toolkit(struct code *code);
+
+/* The target that came last. The code must have one. */
+struct target code_newest_target(const struct code *code);
 
 /* "12.4", or "12" where only the major version is known; empty where nothing is. */
 struct word code_toolkit_name(const struct code *code);

@@ -56,49 +56,49 @@ static int first_with_same_ptx(int cuda)
     return toolkit->cuda;
 }
 
-struct driver_need rules_driver_need(enum image_kind kind, int toolkit)
+struct driver_minimum rules_driver_minimum(enum image_kind kind, int toolkit)
 {
     if (kind == PTX)
-        return (struct driver_need){.cuda = first_with_same_ptx(toolkit)};
+        return (struct driver_minimum){.cuda = first_with_same_ptx(toolkit)};
     if (toolkit <= CUDA(11, 0))
-        return (struct driver_need){.cuda = toolkit};
+        return (struct driver_minimum){.cuda = toolkit};
     /* Minor-version compatibility, which covers cubins but not PTX. */
     int major = CUDA_MAJOR(toolkit);
-    return (struct driver_need){.cuda = CUDA(major, 0), .needs_450_80 = major == 11};
+    return (struct driver_minimum){.cuda = CUDA(major, 0), .needs_450_80 = major == 11};
 }
 
-struct driver_need rules_image_need(struct image image)
+struct driver_minimum rules_image_minimum(struct image image)
 {
-    return rules_driver_need(image.target.kind, image_oldest_toolkit(image));
+    return rules_driver_minimum(image.target.kind, image_oldest_toolkit(image));
 }
 
-struct driver_need rules_compression_need(enum compression compression)
+struct driver_minimum rules_compression_minimum(enum compression compression)
 {
-    return (struct driver_need){.cuda = compression == COMPRESSION_ZSTD ? CUDA(12, 4) : 0};
+    return (struct driver_minimum){.cuda = compression == COMPRESSION_ZSTD ? CUDA(12, 4) : 0};
 }
 
-struct driver_need rules_stricter_need(struct driver_need a, struct driver_need b)
+struct driver_minimum rules_stricter_minimum(struct driver_minimum a, struct driver_minimum b)
 {
     return b.cuda > a.cuda || (b.cuda == a.cuda && b.needs_450_80) ? b : a;
 }
 
-bool rules_driver_meets(struct driver_need need, int driver_cuda, const char *version)
+bool rules_driver_meets(struct driver_minimum minimum, int driver_cuda, const char *version)
 {
-    if (need.needs_450_80 && driver_cuda == need.cuda && text_skip(&version, "450."))
+    if (minimum.needs_450_80 && driver_cuda == minimum.cuda && text_skip(&version, "450."))
         return text_take_number(&version) >= 80;
-    return driver_cuda >= need.cuda;
+    return driver_cuda >= minimum.cuda;
 }
 
-const char *rules_oldest_driver(struct driver_need need)
+const char *rules_oldest_driver(struct driver_minimum minimum)
 {
-    const struct toolkit *toolkit = toolkit_find(need.cuda);
-    return need.needs_450_80 ? "450.80.02" : toolkit ? toolkit->driver : NULL;
+    const struct toolkit *toolkit = toolkit_find(minimum.cuda);
+    return minimum.needs_450_80 ? "450.80.02" : toolkit ? toolkit->driver : NULL;
 }
 
 int rules_newest_toolkit(enum image_kind kind, int driver_cuda, const char *version)
 {
     for (size_t i = toolkit_count; i-- > 0;)
-        if (rules_driver_meets(rules_driver_need(kind, toolkits[i].cuda), driver_cuda, version))
+        if (rules_driver_meets(rules_driver_minimum(kind, toolkits[i].cuda), driver_cuda, version))
             return toolkits[i].cuda;
     return 0;
 }

@@ -7,32 +7,34 @@
 #include <string.h>
 #include <strings.h>
 
+#define ELLIPSIS "…"
+
 static size_t character_length(unsigned char lead)
 {
     return lead < 0xc0 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
 }
 
-static void drop_cut_character(char *text, size_t length)
+/* Ends a text that has filled its buffer with an ellipsis, between two characters. */
+static void mark_cut(char *text, size_t size)
 {
-    size_t start = length;
-    while (start > 0 && ((unsigned char)text[--start] & 0xc0) == 0x80)
-        continue;
-    if (start + character_length((unsigned char)text[start]) > length)
-        text[start] = '\0';
+    size_t length = size > sizeof ELLIPSIS ? size - sizeof ELLIPSIS : 0;
+    while (length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80)
+        length--;
+    snprintf(text + length, size - length, "%s", size - length < sizeof ELLIPSIS ? "" : ELLIPSIS);
 }
 
-__attribute__((format(printf, 3, 0))) static void print(char *to, size_t size, const char *format,
-                                                        va_list arguments)
+__attribute__((format(printf, 4, 0))) static void print(char *to, size_t size, size_t at,
+                                                        const char *format, va_list arguments)
 {
-    if (vsnprintf(to, size, format, arguments) >= (int)size)
-        drop_cut_character(to, size - 1);
+    if (vsnprintf(to + at, size - at, format, arguments) >= (int)(size - at))
+        mark_cut(to, size);
 }
 
 void text_set(char *to, size_t size, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print(to, size, format, arguments);
+    print(to, size, 0, format, arguments);
     va_end(arguments);
 }
 
@@ -41,7 +43,7 @@ void text_append(char *to, size_t size, const char *format, ...)
     size_t used = strlen(to);
     va_list arguments;
     va_start(arguments, format);
-    print(to + used, size - used, format, arguments);
+    print(to, size, used, format, arguments);
     va_end(arguments);
 }
 
@@ -49,7 +51,7 @@ bool fail(struct error *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print(error->message, sizeof error->message, format, arguments);
+    print(error->message, sizeof error->message, 0, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -80,8 +82,11 @@ void text_clean(char *to, size_t size, const char *from)
     while (*from) {
         size_t length = printable_length(from);
         size_t width = length ? length : strlen("\\xNN");
-        if (used + width >= size)
-            break;
+        if (used + width >= size) {
+            memset(to + used, ' ', size - used);
+            mark_cut(to, size);
+            return;
+        }
         if (length)
             memcpy(to + used, from, length);
         else
@@ -92,11 +97,11 @@ void text_clean(char *to, size_t size, const char *from)
     to[used] = '\0';
 }
 
-struct word text_cleaned(const char *from)
+struct quotation text_cleaned(const char *from)
 {
-    struct word word;
-    TEXT_CLEAN(word.text, from);
-    return word;
+    struct quotation quotation;
+    TEXT_CLEAN(quotation.text, from);
+    return quotation;
 }
 
 bool text_skip(const char **text, const char *prefix)
@@ -106,6 +111,26 @@ bool text_skip(const char **text, const char *prefix)
         return false;
     *text += length;
     return true;
+}
+
+bool has_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool has_suffix(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), wanted = strlen(suffix);
+    return length >= wanted && strcmp(text + length - wanted, suffix) == 0;
+}
+
+char *text_next_line(char **text)
+{
+    char *line = *text && **text ? strsep(text, "\n") : NULL;
+    size_t length = line ? strlen(line) : 0;
+    while (length > 0 && strchr(" \t\r", line[length - 1]))
+        line[--length] = '\0';
+    return line;
 }
 
 int text_take_number(const char **text)

@@ -1,4 +1,4 @@
-/* Bounded UTF-8 strings. Whatever does not fit is cut between characters. */
+/* Bounded UTF-8 strings. Whatever does not fit is cut between characters, and ends in "…". */
 #pragma once
 
 #include <stdbool.h>
@@ -16,9 +16,16 @@ struct word {
     char text[96];
 };
 
+/* Outside text, such as a path, returned by value and fit to show. */
+struct quotation {
+    char text[1024];
+};
+
 /* Why an input was refused, as a sentence for whoever gave it. */
 struct error {
-    char message[512];
+    char message[2048];
+    bool lacks_memory;        /* so that nothing is known to be wrong with the input */
+    struct word unknown_word; /* that a parser could make nothing of, if that is the cause */
 };
 
 PRINTF_LIKE(3) void text_set(char *to, size_t size, const char *format, ...);
@@ -26,10 +33,16 @@ PRINTF_LIKE(3) void text_append(char *to, size_t size, const char *format, ...);
 
 /* Copies outside text, spelling as \xNN whatever is not UTF-8 or could steer a terminal. */
 void text_clean(char *to, size_t size, const char *from);
-struct word text_cleaned(const char *from);
+struct quotation text_cleaned(const char *from);
 
 /* Moves *text past `prefix` if it starts with it, in either letter case. */
 bool text_skip(const char **text, const char *prefix);
+
+bool has_prefix(const char *text, const char *prefix);
+bool has_suffix(const char *text, const char *suffix);
+
+/* Cuts the next line out of *text, without the spaces at its end. NULL after the last. */
+char *text_next_line(char **text);
 
 /* Moves *text past a number of at most six digits and returns it; -1 if there is none. */
 int text_take_number(const char **text);

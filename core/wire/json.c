@@ -3,17 +3,38 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct line {
+    char *text;
+    size_t length, room;
+    bool is_spoilt; /* jansson goes on after it has failed to write a key */
+};
+
+static int add_to_line(const char *bytes, size_t count, void *context)
+{
+    struct line *line = context;
+    if (!line->is_spoilt && count >= line->room - line->length) {
+        line->room = 2 * (line->length + count) + BUFSIZ;
+        char *larger = realloc(line->text, line->room);
+        line->is_spoilt = !larger;
+        line->text = larger ? larger : line->text;
+    }
+    if (line->is_spoilt)
+        return -1;
+    *(char *)mempcpy(line->text + line->length, bytes, count) = '\0';
+    line->length += count;
+    return 0;
+}
+
 char *json_into_line(json_t *value)
 {
-    char *text = json_dumps(value, JSON_COMPACT);
+    struct line line = {0};
+    bool is_whole = json_dump_callback(value, add_to_line, &line, JSON_COMPACT) == 0 &&
+                    add_to_line("\n", 1, &line) == 0;
     json_decref(value);
-    size_t length = text ? strlen(text) : 0;
-    char *line = text ? realloc(text, length + 2) : NULL;
-    if (line)
-        memcpy(line + length, "\n", 2);
-    else
-        free(text);
-    return line;
+    if (is_whole)
+        return line.text;
+    free(line.text);
+    return NULL;
 }
 
 json_t *refusal_to_json(const char *code, const char *message)
@@ -64,4 +85,21 @@ json_t *age_to_json(const char *probed_at, int64_t age_s)
 {
     return json_pack("{so so}", "probed_at", json_text_or_null(probed_at), "age_seconds",
                      probed_at[0] ? json_integer(age_s) : json_null());
+}
+
+json_t *pair_to_json(const struct pair *pair)
+{
+    return json_pack("{s[ii] ss so}", "gpus", pair->gpus[0], pair->gpus[1], "state",
+                     peer_state_names[pair->state], "detail", json_text_or_null(pair->detail));
+}
+
+bool pair_from_json(json_t *json, struct pair *pair)
+{
+    const char *name, *detail = json_string_value(json_object_get(json, "detail"));
+    if (json_unpack(json, "{s[ii] ss}", "gpus", &pair->gpus[0], &pair->gpus[1], "state", &name))
+        return false;
+    int state = text_find(peer_state_names, COUNT(peer_state_names), name);
+    pair->state = (enum peer_state)state;
+    TEXT_CLEAN(pair->detail, detail ? detail : "");
+    return state >= 0;
 }

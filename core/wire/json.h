@@ -1,8 +1,9 @@
 /* The JSON forms. Whatever returns a pointer returns NULL when memory runs out. */
 #pragma once
 
-#include "core/judge/report.h"
+#include "core/machine/peers.h"
 #include "core/wire/status.h"
+#include "core/words/report.h"
 
 #include <jansson.h>
 
@@ -20,6 +21,12 @@ json_t *refusal_to_json(const char *code, const char *message);
 bool refusal_from_json(json_t *json, struct refusal *refusal);
 
 json_t *report_to_json(const struct report *report);
+
+/* ["sm_80", "compute_80"] */
+json_t *targets_to_json(const struct code *code);
+
+json_t *pair_to_json(const struct pair *pair);
+bool pair_from_json(json_t *json, struct pair *pair);
 
 /* A string, or null in place of an empty one. */
 json_t *json_text_or_null(const char *text);

@@ -47,8 +47,12 @@ static bool parse_check(char *text, struct request *request, struct error *error
     }
     if (has_cuda && !cuda.text[0])
         return fail(error, "--cuda needs a value");
-    return archlist_parse(text, &request->build, error) &&
-           (!has_cuda || build_state_toolkit(&request->build, cuda.text, error));
+    struct code list = CODE_WITH_ROOM;
+    if (!archlist_parse(text, &list, error) ||
+        (has_cuda && !archlist_state_toolkit(&list, cuda.text, error)))
+        return false;
+    simple_build_make(&request->list, need_of_list(&list));
+    return true;
 }
 
 bool request_parse(char *line, size_t length, struct request *request, struct error *error)

@@ -12,8 +12,8 @@ enum request_kind {
 
 struct request {
     enum request_kind kind;
-    struct build build; /* for a check */
-    bool any;           /* likewise */
+    struct simple_build list; /* for a check */
+    bool any;                 /* likewise */
 };
 
 /* `line` has `length` bytes and then a NUL. It is normalised in place. */

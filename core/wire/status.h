@@ -9,5 +9,5 @@
 json_t *status_write(const struct facts *facts);
 
 /* Reads outside text, and returns whether it is a status. Either way, *fields gets whatever JSON it
- * is, less any targets, for the caller to release; NULL if it is not JSON. */
+ * is, for the caller to release; NULL if it is not JSON. */
 bool status_read(const char *text, size_t length, struct facts *facts, json_t **fields);

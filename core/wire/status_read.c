@@ -1,5 +1,5 @@
 #include "core/nvidia/tables.h"
-#include "core/util/outline.h"
+#include "core/util/shallow.h"
 #include "core/wire/status.h"
 
 #include <limits.h>
@@ -40,29 +40,32 @@ static bool driver_from_json(json_t *json, struct driver *driver)
     int state = text_find(driver_state_names, COUNT(driver_state_names), text_at(json, "state"));
     const char *cuda = text_at(json, "cuda");
     driver->state = (enum driver_state)state;
-    driver->release.cuda = cuda_take(&cuda);
+    driver->level.cuda = cuda_take(&cuda);
     driver->failure = failure_from_json(json_object_get(json, "error"));
-    TEXT_CLEAN(driver->release.version, text_at(json, "version"));
+    TEXT_CLEAN(driver->level.version, text_at(json, "version"));
     TEXT_CLEAN(driver->library, text_at(json, "library"));
     TEXT_CLEAN(driver->library_id, text_at(json, "library_id"));
     TEXT_CLEAN(driver->jit_id, text_at(json, "jit_id"));
     return state >= 0 && !*cuda;
 }
 
-static bool read_targets(struct pairs pairs, struct gpu *gpu)
+static bool read_targets(json_t *targets, struct gpu *gpu)
 {
-    char name[24], value[24];
-    while (pairs_next(&pairs, name, value, sizeof name)) {
+    const char *name;
+    json_t *value;
+    json_object_foreach (targets, name, value) {
         struct target target;
-        int state = text_find(target_state_names, COUNT(target_state_names), value);
+        int state = json_is_string(value) ? text_find(target_state_names, COUNT(target_state_names),
+                                                      json_string_value(value))
+                                          : -1;
         if (state < 0 || !target_from_name(name, &target) ||
             !gpu_add_result(gpu, target, (enum target_state)state))
             return false;
     }
-    return pairs.ended;
+    return json_is_object(targets);
 }
 
-static bool gpu_from_json(json_t *json, struct outline *outline, struct gpu *gpu)
+static bool gpu_from_json(json_t *json, struct gpu *gpu)
 {
     int state = text_find(gpu_state_names, COUNT(gpu_state_names), text_at(json, "state"));
     const char *cc = text_at(json, "cc");
@@ -75,7 +78,7 @@ static bool gpu_from_json(json_t *json, struct outline *outline, struct gpu *gpu
     TEXT_CLEAN(gpu->name, text_at(json, "name"));
     TEXT_CLEAN(gpu->brand, text_at(json, "brand"));
     TEXT_CLEAN(gpu->pci, text_at(json, "pci"));
-    bool has_targets = read_targets(outline_object(outline, json_object_get(json, "targets")), gpu);
+    bool has_targets = read_targets(json_object_get(json, "targets"), gpu);
     /* Release 0.1.0 saved a GPU that had refused a context as busy. */
     if (gpu->state == GPU_BUSY && gpu->failure.kind && gpu->result_count == 0)
         gpu->state = GPU_FAILED;
@@ -83,7 +86,7 @@ static bool gpu_from_json(json_t *json, struct outline *outline, struct gpu *gpu
            has_targets;
 }
 
-static bool facts_from_json(json_t *json, struct outline *outline, struct facts *facts)
+static bool facts_from_json(json_t *json, struct facts *facts)
 {
     json_t *gpus = json_object_get(json, "gpus");
     *facts = (struct facts){0};
@@ -98,8 +101,7 @@ static bool facts_from_json(json_t *json, struct outline *outline, struct facts 
                  driver_from_json(json_object_get(json, "driver"), &facts->driver);
     for (size_t i = 0; whole && i < json_array_size(gpus); i++) {
         struct gpu *gpu = facts_add_gpu(facts);
-        whole = gpu && gpu_from_json(json_array_get(gpus, i), outline, gpu) &&
-                facts->driver.release.cuda;
+        whole = gpu && gpu_from_json(json_array_get(gpus, i), gpu) && facts->driver.level.cuda;
     }
     if (!whole)
         facts_clear(facts);
@@ -108,7 +110,6 @@ static bool facts_from_json(json_t *json, struct outline *outline, struct facts 
 
 bool status_read(const char *text, size_t length, struct facts *facts, json_t **fields)
 {
-    struct outline outline = {text, length};
-    *fields = outline_parse(&outline, "targets");
-    return facts_from_json(*fields, &outline, facts);
+    *fields = shallow_parse(text, length, JSON_REJECT_DUPLICATES);
+    return facts_from_json(*fields, facts);
 }

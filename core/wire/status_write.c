@@ -1,6 +1,6 @@
-#include "core/judge/explain.h"
 #include "core/wire/json.h"
 #include "core/wire/status.h"
+#include "core/words/machine.h"
 
 static json_t *clues_to_json(unsigned clues)
 {
@@ -23,19 +23,19 @@ static json_t *failure_to_json(const struct failure *failure, const char *messag
 
 static json_t *driver_to_json(const struct driver *driver)
 {
-    struct finding trouble = {0};
+    struct explanation trouble = {0};
     if (driver->failure.kind)
         explain_no_gpu(driver, &(struct view){0}, &trouble);
     return json_pack(
         "{ss so so so so so so}", "state", driver_state_names[driver->state], "version",
-        json_text_or_null(driver->release.version), "cuda",
-        json_text_or_null(driver->release.cuda ? cuda_name(driver->release.cuda).text : NULL),
+        json_text_or_null(driver->level.version), "cuda",
+        json_text_or_null(driver->level.cuda ? cuda_name(driver->level.cuda).text : NULL),
         "library", json_text_or_null(driver->library), "library_id",
         json_text_or_null(driver->library_id), "jit_id", json_text_or_null(driver->jit_id), "error",
         failure_to_json(&driver->failure, trouble.message, trouble.fix));
 }
 
-static json_t *targets_to_json(const struct gpu *gpu)
+static json_t *results_to_json(const struct gpu *gpu)
 {
     json_t *targets = json_object();
     for (size_t i = 0; i < gpu->result_count; i++) {
@@ -59,7 +59,7 @@ static json_t *gpu_to_json(const struct gpu *gpu, size_t index)
                   json_text_or_null(gpu->pci), "minor",
                   gpu->minor < 0 ? json_null() : json_integer(gpu->minor), "has_node",
                   gpu->has_node, "state", gpu_state_names[gpu->state], "error",
-                  failure_to_json(&gpu->failure, trouble, NULL), "targets", targets_to_json(gpu));
+                  failure_to_json(&gpu->failure, trouble, NULL), "targets", results_to_json(gpu));
     return json_merge(json, rest);
 }
 

@@ -16,7 +16,7 @@ _cuprobe() {
         [[ -n $command || " $commands " != *" $each "* ]] || command=$each
     done
     case $command in
-    check) options+=" $machines $packages --platform --cuda --any --strict" ;;
+    check) options+=" $machines $packages --platform --cuda --any --strict --why" ;;
     scan) options+=" $packages --platform" ;;
     suggest) options+=" $machines --platform" ;;
     export) options+=' --output' ;;

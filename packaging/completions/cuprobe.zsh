@@ -53,6 +53,7 @@ case ${${before:*names}[1]} in
       '--cuda=[the toolkit that built an arch list]:version'
       '--any[succeed if any GPU runs it]'
       '--strict[fail for code that cannot be used]'
+      '--why[list each need of the build, and what was found for it]'
     ) ;;
   scan) options+=($builds $platform) ;;
   suggest) options+=($machines $platform "2:value:($values)") ;;

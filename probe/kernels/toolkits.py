@@ -43,6 +43,10 @@ PINS = {
     "old-glibc": f"{CONDA} gxx_impl_linux-64=12.4.0 sysroot_linux-64=2.28"
     " zstd=1.5.7 zstd-static=1.5.7 lz4-c=1.9.4 lz4-c-static=1.9.4 zlib=1.3.2"
     " libuv=1.44.2 jansson=2.14",
+    # what makes the Python environments that the scanner is compared with
+    "uv": f"{PIP} uv==0.14.0",
+    "virtualenv": f"{PIP} virtualenv==20.26.6 distlib==0.3.9 filelock==3.16.1 platformdirs==4.3.6",
+    "pip": f"{PIP} pip==25.0.1 setuptools==75.3.0",
     # what the wheel and deploy/ are tested with
     "python-3.8": f"{CONDA} python=3.8.20",
     "kubernetes": f"{CONDA} kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16",

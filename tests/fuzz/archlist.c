@@ -3,11 +3,11 @@
 
 void fuzz(char *text, size_t length)
 {
-    struct build build;
+    struct code list = CODE_WITH_ROOM;
     struct error error;
     (void)length;
-    if (archlist_parse(text, &build, &error))
-        exercise_build(&build);
+    if (archlist_parse(text, &list, &error))
+        exercise_list(&list);
     else
         exercise_error(&error);
 }

@@ -13,13 +13,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     return 0;
 }
 
-static void judge_and_write(const struct build *build, const struct facts *facts)
+static void judge_and_write(const struct code *list, const struct facts *facts)
 {
     struct report report;
-    REQUIRE(report_make(&report, build, facts, &(struct view){0}, false));
+    struct simple_build made;
+    simple_build_make(&made, need_of_list(list));
+    REQUIRE(report_answer(&report, &(struct inquiry){&made.build, .build_count = 1}, facts,
+                          &(struct view){0}));
     char *line = json_into_line(report_to_json(&report));
-    REQUIRE(line && report.finding.message[0]);
-    REQUIRE(reason_verdict(report.finding.reason) == VERDICT_RUNS || report.finding.fix[0]);
+    REQUIRE(line && report.overall.message[0]);
+    REQUIRE(reason_verdict(report.overall.result.reason) == VERDICT_RUNS || report.overall.fix[0]);
     free(line);
     report_clear(&report);
 }
@@ -37,17 +40,17 @@ void exercise_facts(const struct facts *facts)
     json_decref(fields);
     facts_clear(&copy);
 
-    struct build build;
+    struct code list = CODE_WITH_ROOM;
     struct error error;
-    REQUIRE(archlist_parse("sm_70 sm_90a compute_75", &build, &error));
-    judge_and_write(&build, facts);
+    REQUIRE(archlist_parse("sm_70 sm_90a compute_75", &list, &error));
+    judge_and_write(&list, facts);
 }
 
-void exercise_build(const struct build *build)
+void exercise_list(const struct code *list)
 {
     struct gpu gpus[] = {{.arch = 37}, {.arch = 87}, {.arch = 89, .own_driver.cuda = CUDA(12, 2)}};
-    REQUIRE(build->targets.count > 0);
-    judge_and_write(build,
+    REQUIRE(list->image_count > 0);
+    judge_and_write(list,
                     &(struct facts){.gpus = gpus, .gpu_count = COUNT(gpus), .platform = "x86_64"});
 }
 

@@ -13,7 +13,7 @@ void fuzz(char *text, size_t length);
 /* The facts have to survive being written and read, and to be judged. */
 void exercise_facts(const struct facts *facts);
 
-/* The build has to be judged, on GPUs old and new. */
-void exercise_build(const struct build *build);
+/* The list has to be judged, on GPUs old and new. */
+void exercise_list(const struct code *list);
 
 void exercise_error(const struct error *error);

@@ -20,18 +20,18 @@ static void as_gpu(const char *text)
 void fuzz(char *text, size_t length)
 {
     struct torch_build torch;
-    struct build build;
+    struct code list = CODE_WITH_ROOM;
     struct error error;
     (void)length;
 
     if (torch_is_requirement(text)) {
         if (!torch_read_requirement(text, "x86_64", &torch, &error))
             exercise_error(&error);
-        else if (torch.build.targets.count)
-            exercise_build(&torch.build);
-    } else if (archlist_parse("sm_80", &build, &error) &&
-               build_state_toolkit(&build, text, &error)) {
-        exercise_build(&build);
+        else if (torch.simple.build.code.image_count)
+            exercise_list(&torch.simple.build.code);
+    } else if (archlist_parse("sm_80", &list, &error) &&
+               archlist_state_toolkit(&list, text, &error)) {
+        exercise_list(&list);
     } else {
         as_gpu(text);
     }

@@ -113,7 +113,7 @@ def test_more_images_than_the_limit(tmp_path):
 
 def test_more_libraries_than_fit_in_memory(tmp_path):
     files = {f"{'d' * 3000}/{n}.so": GOOD for n in range(9000)}
-    assert "memory limit" in refusal(wheel(tmp_path, "x", files))
+    assert "memory" in refusal(wheel(tmp_path, "x", files))
 
 
 def test_a_zip_bomb(tmp_path):
@@ -204,7 +204,7 @@ def test_names_stay_text(machine):
     name = os.fsdecode(b"a\xff\x1b[2J\n")
     files = {f"{name}.so": library("sm_75"), "cut\x1b.so": b"\x7fELF"}
     write(machine.folder / "odd", files)
-    write(machine.folder / "site-packages", {f"{name}-{name}.dist-info/RECORD": "x.so,,"})
+    write(machine.folder / "site-packages", {f"{name}-{name}.dist-info/RECORD": "x_cuda.so,,"})
     packed = wheel(machine.folder, "x", {"b\x1b[2J.so": library("sm_75")})
     for build in f"odd/{name}.so", "./odd", "./site-packages", packed:
         for command in ["scan", build], ["check", build, "--gpu=8.0"]:

@@ -133,12 +133,14 @@ def test_cudnn_goes_by_its_general_kernels_and_not_by_its_leftovers(tmp_path):
     assert check(wheel(tmp_path, "nvidia_cudnn", files), on="7.5")["reason"] == "no-kernel-image"
 
 
-def test_the_environments_library_comes_before_the_builders(site, tmp_path):
+def test_the_builders_folder_counts_unless_torch_has_loaded_the_environments(site, tmp_path):
     write(tmp_path, {"builder/libcusparse.so.12": library("sm_90")})
     own = link(old_module("sm_70"), needs=["libcusparse.so.12"], run_path=tmp_path / "builder")
     install(site, "x", "1", {"x/x.so": own})
-    write(site, {"nvidia/cu13/lib/libcusparse.so.12": library("sm_90")})
     write(site, {"nvidia/cusparse/lib/libcusparse.so.12": link(old_module("sm_70"))})
+    install(site, "torch", "2.9.0", torch_files(needs=("libcusparse.so.12",)))
+    assert by_name(site, "x", on="7.0")["reason"] == "no-kernel-image"
+    write(site, {"x-1.dist-info/METADATA": "Name: x\nRequires-Dist: torch>=2\n"})
     assert by_name(site, "x", on="7.0")["reason"] == "native"
 
 
@@ -370,7 +372,7 @@ def test_the_drivers_name_counts_in_any_read_only_section(tmp_path):
 
 
 def test_a_package_earlier_on_the_path_hides_an_installed_one(site, tmp_path):
-    install(site, "torch", "2.9.0", torch_files())
+    install(site, "torch", "2.9.0", torch_files() | {"torch/__init__.py": ""})
     write(tmp_path / "first", torch_files(cuda=None) | {"torch/__init__.py": ""})
     assert check("torch", "--site", tmp_path / "first", "--site", site, on="8.0").code == 1
     assert check("torch", "--site", site, "--site", tmp_path / "first", on="8.0").code == 0

@@ -55,25 +55,24 @@ static void spelling_and_order_do_not_matter(void **state)
                             target_name(target).text);
             TEXT_APPEND(text, "%s", separators[draw(COUNT(separators))]);
         }
-        struct build build;
+        struct code code = CODE_WITH_ROOM;
         struct error error;
-        assert_true(archlist_parse(text, &build, &error));
-        assert_int_equal(build.targets.count, expected.count);
-        assert_memory_equal(build.targets.items, expected.items,
-                            expected.count * sizeof *expected.items);
+        assert_true(archlist_parse(text, &code, &error));
+        assert_int_equal(code.image_count, expected.count);
+        for (size_t at = 0; at < expected.count; at++)
+            assert_int_equal(target_compare(code.images[at].target, expected.items[at]), 0);
     }
 }
 
 static bool runs(const char *list, int arch, int driver_cuda)
 {
-    struct build build;
+    struct code code = CODE_WITH_ROOM;
     struct error error;
     struct gpu gpu = {.arch = arch};
-    struct release driver = {.cuda = driver_cuda};
-    assert_true(archlist_parse(list, &build, &error));
-    struct question question = {
-        .build = &build, .gpu = &gpu, .driver = &driver, .view = &(struct view){0}};
-    return reason_verdict(judge(&question).reason) == VERDICT_RUNS;
+    struct driver_level driver = {.cuda = driver_cuda};
+    assert_true(archlist_parse(list, &code, &error));
+    struct question question = {.gpu = &gpu, .driver = &driver, .view = &(struct view){0}};
+    return reason_verdict(judge(&question, &code).reason) == VERDICT_RUNS;
 }
 
 static void a_newer_driver_never_breaks_a_gpu_that_it_supports(void **state)

@@ -42,6 +42,7 @@ def check(
     platform: str | None = None,
     any: bool = False,
     strict: bool = False,
+    why: bool = False,
     timeout: float | None = None,
 ) -> Report:
     """Judge the builds together. The options are those of `cuprobe check`.
@@ -55,6 +56,7 @@ def check(
         platform=platform,
         any=any,
         strict=strict,
+        why=why,
         timeout=timeout,
     )
     return Report(*_program.check(builds, options))

@@ -3,6 +3,7 @@
  * the way, to start again from. */
 #include "client/scan/bytes/member.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -14,8 +15,8 @@ enum {
     FIRST_STEP_BYTES = 4096, /* most members are dropped after a look at their start */
     INPUT_BYTES = 64 * 1024,
     MAX_CHECKPOINTS = 192, /* of 40 KiB each */
-    MEMO_BYTES = 48,
-    MAX_MEMOS = 128 * 1024,
+    MEMO_BYTES = 192,
+    MAX_MEMOS = 96 * 1024,
 };
 
 struct memo {
@@ -49,8 +50,10 @@ static bool refuse_as_damaged(struct member *member)
 static bool read_packed(struct member *member, uint64_t at, void *to, size_t size)
 {
     struct span zip = member->unpacking->zip;
-    return span_read(zip, member->place.offset + at, to, size) ||
-           source_refuse(&member->source, zip.source->problem.text);
+    if (span_read(zip, member->place.offset + at, to, size))
+        return true;
+    member->source.had_accident |= zip.source->had_accident;
+    return source_refuse(&member->source, zip.source->problem.text);
 }
 
 static bool refill_input(struct member *member)
@@ -63,7 +66,8 @@ static bool refill_input(struct member *member)
         return false;
     stream->avail_in = (uInt)length;
     if (member->unpacking->on_progress)
-        member->unpacking->on_progress(member->unpacking, member->place.offset + stream->total_in);
+        member->unpacking->on_progress(member->place.offset + stream->total_in,
+                                       member->unpacking->zip.size);
     return true;
 }
 
@@ -80,6 +84,8 @@ static bool inflate_into(struct member *member, unsigned char *to, size_t size)
         if (stream->avail_in == 0 && !refill_input(member))
             return false;
         int status = inflate(stream, Z_NO_FLUSH);
+        if (status == Z_MEM_ERROR)
+            return source_refuse_errno(&member->source, ENOMEM);
         if (status != Z_OK && (status != Z_STREAM_END || stream->avail_out > 0))
             return refuse_as_damaged(member);
     }
@@ -102,7 +108,7 @@ static bool keep_checkpoint(struct member *member)
     if (member->checkpoint_count * gap > member->stream.total_out)
         return true;
     if (inflateCopy(&member->checkpoints[member->checkpoint_count], &member->stream) != Z_OK)
-        return source_refuse(&member->source, "takes more memory to read than there is");
+        return source_refuse_errno(&member->source, ENOMEM);
     member->checkpoint_count++;
     return true;
 }
@@ -135,7 +141,7 @@ static bool approach(struct member *member, uint64_t offset)
     member->window_length = 0;
     bool is_restored = inflateCopy(stream, saved) == Z_OK;
     stream->avail_in = 0;
-    return is_restored || source_refuse(&member->source, "takes more memory to read than there is");
+    return is_restored || source_refuse_errno(&member->source, ENOMEM);
 }
 
 static bool read_unpacked(struct member *member, uint64_t offset, unsigned char *to, size_t size)

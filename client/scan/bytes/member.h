@@ -13,7 +13,7 @@ struct member_place {
 struct unpacking {
     struct span zip;
     uint64_t allowance; /* how much more may be unpacked, repeats included */
-    void (*on_progress)(const struct unpacking *unpacking, uint64_t offset); /* or NULL */
+    void (*on_progress)(uint64_t done, uint64_t total); /* or NULL */
 };
 
 struct member;

@@ -11,11 +11,13 @@ bool source_refuse(struct source *source, const char *problem)
     return false;
 }
 
-bool source_refuse_errno(struct source *source)
+bool source_refuse_errno(struct source *source, int error)
 {
     struct word reason, problem;
     TEXT_SET(problem.text, "cannot be read (%s)",
-             strerror_r(errno, reason.text, sizeof reason.text));
+             strerror_r(error, reason.text, sizeof reason.text));
+    source->had_accident |= error != ENOENT && error != ENOTDIR && error != EACCES &&
+                            error != EPERM && error != ELOOP && error != ENAMETOOLONG;
     return source_refuse(source, problem.text);
 }
 

@@ -14,6 +14,7 @@ struct source {
     /* Reads all of it, or says why not through source_refuse(). */
     bool (*read)(struct source *source, uint64_t offset, void *to, size_t size);
     bool is_slow_to_rewind; /* but it remembers small reads that it has served */
+    bool had_accident;      /* the problem is the disk's or the memory's, and not the file's */
     struct word problem;    /* the first, to follow "The file "; empty if there was none */
 };
 
@@ -25,8 +26,8 @@ struct span {
 /* Always false, so that a parser can return it. */
 bool source_refuse(struct source *source, const char *problem);
 
-/* The same, for the error in errno. */
-bool source_refuse_errno(struct source *source);
+/* The same for an errno, which is an accident unless the file is merely absent or locked. */
+bool source_refuse_errno(struct source *source, int error);
 
 /* Each of these refuses the source as cut off if it would leave the span. */
 bool span_read(struct span span, uint64_t at, void *to, size_t size);

@@ -37,8 +37,8 @@ struct PACKED entry_record {
     uint16_t versions[2], flags, method, time, date;
     uint32_t crc, packed_size, size;
     uint16_t name_size, extra_size, comment_size;
-    char unused[8];
-    uint32_t header_at;
+    char unused[4];
+    uint32_t attributes, header_at;
 };
 
 struct PACKED member_header {
@@ -55,6 +55,7 @@ enum {
     FLAG_ENCRYPTED = 1,
     METHOD_STORED = 0,
     FIELD_ZIP64 = 1,
+    MADE_ON_UNIX = 3,
 
     MAX_ENTRIES = 1000 * 1000,
     /* Libraries deflate to a third or so, and runs of one byte to a thousandth. */
@@ -66,6 +67,7 @@ enum {
 struct directory {
     struct span entries;
     uint64_t count;
+    uint64_t shift; /* of every offset, by what was put before the zip */
 };
 
 static bool refuse_as_damaged(struct span zip)
@@ -80,16 +82,29 @@ static bool read_record(struct span span, uint64_t at, const char *signature, vo
            (memcmp(to, signature, strlen(signature)) == 0 || refuse_as_damaged(span));
 }
 
-/* It is the last thing in the file, but for a comment of the length that it states. */
-static bool find_end(struct span zip, uint64_t *at, struct end_record *end)
+/* Only its comment follows it. Failing that it is the last one, with padding or a signature after.
+ */
+static bool find_end(struct span zip, uint64_t *found, struct end_record *end)
 {
-    *at = zip.size - MIN(zip.size, sizeof *end + UINT16_MAX);
-    for (; span_find(zip, "PK\5\6", sizeof end->signature, at); ++*at)
-        if (zip.size - *at >= sizeof *end && span_read(zip, *at, end, sizeof *end) &&
-            end->comment_size == zip.size - *at - sizeof *end)
-            return true;
-    source_refuse(zip.source, CUT_OFF);
-    return false;
+    struct end_record next;
+    bool is_found = false;
+    for (uint64_t at = zip.size - MIN(zip.size, sizeof *end + UINT16_MAX);
+         span_find(zip, "PK\5\6", sizeof end->signature, &at); at++) {
+        if (zip.size - at < sizeof next || !span_read(zip, at, &next, sizeof next) ||
+            next.comment_size > zip.size - at - sizeof next)
+            continue;
+        *found = at;
+        *end = next;
+        is_found = true;
+        if (next.comment_size == zip.size - at - sizeof next)
+            break;
+    }
+    return is_found;
+}
+
+bool zip_has_end(struct span file)
+{
+    return find_end(file, &(uint64_t){0}, &(struct end_record){0});
 }
 
 static bool find_directory(struct span zip, struct directory *directory)
@@ -97,18 +112,30 @@ static bool find_directory(struct span zip, struct directory *directory)
     uint64_t at;
     struct end_record end;
     struct zip64_locator locator = {0};
-    if (!find_end(zip, &at, &end) ||
-        (at >= sizeof locator && !span_read(zip, at - sizeof locator, &locator, sizeof locator)))
+    char start[sizeof end.signature + 1];
+    if (!find_end(zip, &at, &end))
+        return source_refuse(zip.source, CUT_OFF);
+    if (at >= sizeof locator && !span_read(zip, at - sizeof locator, &locator, sizeof locator))
         return false;
 
     struct zip64_end_record wide = {.entry_count = end.entry_count,
                                     .directory_size = end.directory_size,
                                     .directory_at = end.directory_at};
-    if (memcmp(locator.signature, "PK\6\7", sizeof locator.signature) == 0 &&
-        !read_record(zip, locator.end_at, "PK\6\6", &wide, sizeof wide))
-        return false;
+    if (memcmp(locator.signature, "PK\6\7", sizeof locator.signature) == 0) {
+        at -= sizeof locator + sizeof wide;
+        if (!read_record(zip, at, "PK\6\6", &wide, sizeof wide))
+            return false;
+    }
+    if (wide.directory_size > at || wide.directory_at > at - wide.directory_size)
+        return refuse_as_damaged(zip);
     directory->count = wide.entry_count;
-    return span_part(zip, wide.directory_at, wide.directory_size, &directory->entries);
+    directory->shift = at - wide.directory_size - wide.directory_at;
+
+    /* A zip that is cut off can end in the directory of one that it holds. */
+    span_text(zip, 0, start, sizeof start);
+    if (directory->shift && strcmp(start, "PK\3\4") == 0)
+        return source_refuse(zip.source, CUT_OFF);
+    return span_part(zip, at - wide.directory_size, wide.directory_size, &directory->entries);
 }
 
 /* The numbers that did not fit in 32 bits follow each other in one of the extra fields. */
@@ -136,12 +163,11 @@ static bool widen(struct span extras, struct member_place *place)
     return true;
 }
 
-/* Moves place->offset from the member's header to its bytes. */
-static bool locate_member(struct span zip, const struct entry_record *entry,
-                          struct member_place *place)
+bool zip_locate(struct span zip, const struct zip_entry *entry, struct member_place *place)
 {
     struct member_header header;
-    if (entry->flags & FLAG_ENCRYPTED || (!place->is_deflated && entry->method != METHOD_STORED))
+    *place = entry->place;
+    if (!entry->is_readable)
         return source_refuse(zip.source,
                              "is encrypted, or packed with something other than deflate");
     if (!read_record(zip, place->offset, "PK\3\4", &header, sizeof header))
@@ -155,8 +181,8 @@ static uint64_t honest_size(struct span zip)
     return MIN(MAX_UNPACKED_BYTES, BYTES_OF_ANY_RATIO + MAX_RATIO * zip.size);
 }
 
-static bool visit_entries(struct span zip, struct directory directory,
-                          const struct zip_visitor *visitor)
+static bool visit_entries(struct span zip, struct directory directory, zip_visitor *visit,
+                          void *context)
 {
     uint64_t at = 0, room = honest_size(zip);
     for (uint64_t i = 0; i < directory.count; i++) {
@@ -179,24 +205,24 @@ static bool visit_entries(struct span zip, struct directory directory,
         room -= place.size;
 
         span_text(name_bytes, 0, name, sizeof name);
-        if (!visitor->wants(name, visitor->context))
-            continue;
-        if (!locate_member(zip, &entry, &place))
-            return false;
-        visitor->take(name, &place, visitor->context);
+        place.offset += directory.shift;
+        bool is_readable =
+            !(entry.flags & FLAG_ENCRYPTED) && (place.is_deflated || entry.method == METHOD_STORED);
+        unsigned mode = entry.versions[0] >> 8 == MADE_ON_UNIX ? entry.attributes >> 16 : 0;
+        visit(name, &(struct zip_entry){place, mode, is_readable}, context);
     }
     /* A count that is too low would leave members unread. */
     return at == directory.entries.size || refuse_as_damaged(zip);
 }
 
-bool zip_visit(struct span zip, const struct zip_visitor *visitor, struct unpacking *unpacking)
+bool zip_visit(struct span zip, zip_visitor *visit, void *context, struct unpacking *unpacking)
 {
-    struct directory directory;
+    struct directory directory = {0};
     unpacking->zip = zip;
     unpacking->allowance = MIN(MAX_UNPACKED_BYTES, MAX_PASSES * honest_size(zip));
     if (!find_directory(zip, &directory))
         return false;
     if (directory.count > MAX_ENTRIES)
         return source_refuse(zip.source, "has more than 1,000,000 entries");
-    return visit_entries(zip, directory, visitor) && !zip.source->problem.text[0];
+    return visit_entries(zip, directory, visit, context) && !zip.source->problem.text[0];
 }

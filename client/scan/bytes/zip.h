@@ -3,12 +3,19 @@
 
 #include "client/scan/bytes/member.h"
 
-struct zip_visitor {
-    bool (*wants)(const char *name, void *context);
-    void (*take)(const char *name, const struct member_place *place, void *context);
-    void *context;
+struct zip_entry {
+    struct member_place place; /* whose offset is that of the member's header */
+    unsigned mode;             /* as in stat(); 0 if it was not packed on Unix */
+    bool is_readable;          /* neither encrypted, nor packed with anything but deflate */
 };
 
-/* Offers every name, and locates the members that are wanted. Refuses an archive that would unpack
- * to more than its size can honestly hold. Sets up `unpacking` for those members. */
-bool zip_visit(struct span zip, const struct zip_visitor *visitor, struct unpacking *unpacking);
+/* Whether it ends as a zip does. Anything may come before one, such as a script that unpacks it. */
+bool zip_has_end(struct span file);
+
+/* Offers every entry. Refuses an archive that would unpack to more than its size can honestly
+ * hold. Sets up `unpacking` for the members. */
+typedef void zip_visitor(char *name, const struct zip_entry *entry, void *context);
+bool zip_visit(struct span zip, zip_visitor *visit, void *context, struct unpacking *unpacking);
+
+/* Where the entry's bytes are. */
+bool zip_locate(struct span zip, const struct zip_entry *entry, struct member_place *place);

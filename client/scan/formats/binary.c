@@ -3,7 +3,7 @@
 #include "client/scan/formats/fatbin.h"
 #include "client/scan/formats/layout.h"
 #include "client/scan/formats/payload.h"
-#include "core/builds/known.h"
+#include "core/nvidia/libraries.h"
 
 #include <ar.h>
 #include <elf.h>
@@ -18,6 +18,7 @@ static const struct {
     {"MZ\x90", FORMAT_PE},
     {"MZx", FORMAT_PE}, /* LLVM's linker */
     {ARMAG, FORMAT_ARCHIVE},
+    {"!<thin>\n", FORMAT_ARCHIVE},
     {FATBIN_MAGIC, FORMAT_FATBIN},
     {"PK\3\4", FORMAT_ZIP},
     {"\xcf\xfa\xed\xfe", FORMAT_FOREIGN}, /* Mach-O */
@@ -53,7 +54,7 @@ enum format binary_format(struct span file)
 
 static bool read_layout(struct span file, enum format format, struct layout *layout)
 {
-    layout->is_loose = format == FORMAT_FATBIN || format == FORMAT_PTX;
+    layout->binary.type = format >= FORMAT_FATBIN ? TYPE_LOOSE : TYPE_LIBRARY;
     switch (format) {
     case FORMAT_ELF:
         return layout_read_elf(file, layout);
@@ -100,63 +101,69 @@ static struct code speaking_code(const struct layout *layout)
         code = join_sets(inventory);
 
     /* Old objects can be linked to a newer runtime, which then sets the driver. */
-    for (size_t i = 0; i < layout->needed.count; i++) {
-        int runtime = known_runtime_version(layout->needed.items[i]);
-        if (runtime > code.toolkit) {
-            code.toolkit = runtime;
-            code.toolkit_is_exact = runtime < CUDA(11, 0);
-        }
+    for (size_t i = 0; i < layout->binary.needed.count; i++) {
+        int runtime = nvidia_runtime_version(layout->binary.needed.items[i]);
+        if (runtime > code.toolkit)
+            code_set_toolkit(&code, runtime, runtime < CUDA(11, 0));
     }
     return code;
 }
 
-void binary_read(struct span file, enum format format, struct pool *pool, struct binary *binary)
+static void take_inventory(struct layout *layout)
 {
-    struct layout layout = {.inventory.pool = pool};
+    const struct inventory *inventory = &layout->inventory;
+    struct binary *binary = &layout->binary;
+    binary->code = speaking_code(layout);
+    binary->kernel_names = inventory->kernel_names;
+    binary->module_count = inventory->module_count;
+    binary->shows_cuda = inventory->header_count > 0;
+    binary->tallies.items = inventory->tallies.items;
+    binary->tallies.count = inventory->tallies.count;
+    EACH (set, inventory->sets)
+        APPEND(inventory->pool, binary->groups, set->code);
+
+    if (binary->code.image_count)
+        return;
+    binary->opens_files = span_mentions(layout->symbol_names, "open");
+    binary->opens_libraries = binary->opens_files && span_mentions(layout->symbol_names, "dlopen");
+    if (layout->has_unread_code) {
+        binary->health = OPAQUE;
+        binary->damage = "holds code in a form that cuprobe does not read";
+    }
+}
+
+void binary_read(struct span file, enum format format, unsigned searches, struct pool *pool,
+                 struct binary *binary)
+{
+    struct layout layout = {.binary.format = format, .inventory.pool = pool};
+    const char *problem = file.source->problem.text;
     if (read_layout(file, format, &layout) && !pool->is_exhausted)
         inventory_settle(&layout.inventory);
-
-    if (file.source->problem.text[0] || pool->is_exhausted) {
-        *binary = (struct binary){.damage = pool_print(pool, "%s", file.source->problem.text)};
-        return;
+    if (!*problem && !pool->is_exhausted) {
+        take_inventory(&layout);
+        layout_search(&layout, layout.strings, searches);
     }
-    *binary = (struct binary){
-        .code = speaking_code(&layout),
-        .module_count = layout.inventory.module_count,
-        .tallies = layout.inventory.tallies.items,
-        .tally_count = layout.inventory.tallies.count,
-        .sets = layout.inventory.sets.items,
-        .set_count = layout.inventory.sets.count,
-        .needed = layout.needed,
-        .run_path = layout.run_path,
-        .strings_at = layout.strings.offset,
-        .strings_size = layout.strings.size,
-        .platform = layout.platform,
-        .has_hip_code = layout.has_hip_code,
-        .is_loose = layout.is_loose,
-    };
+    if (*problem || pool->is_exhausted) {
+        layout.binary =
+            (struct binary){format, .health = BROKEN, .damage = pool_print(pool, "%s", problem)};
+        layout_search(&layout, file, searches & FIND_SIGNS);
+    }
+    *binary = layout.binary;
 }
 
 int binary_ptx_version(const struct binary *binary)
 {
     int version = 0;
-    for (size_t i = 0; i < binary->tally_count; i++)
-        if (binary->tallies[i].image.target.kind == PTX)
-            version = MAX(version, binary->tallies[i].image.version);
+    for (size_t i = 0; i < binary->tallies.count; i++)
+        if (binary->tallies.items[i].image.target.kind == PTX)
+            version = MAX(version, binary->tallies.items[i].image.version);
     return version;
 }
 
 enum compression binary_compression(const struct binary *binary)
 {
     enum compression compression = COMPRESSION_NONE;
-    for (size_t i = 0; i < binary->tally_count; i++)
-        compression = MAX(compression, binary->tallies[i].image.compression);
+    for (size_t i = 0; i < binary->tallies.count; i++)
+        compression = MAX(compression, binary->tallies.items[i].image.compression);
     return compression;
-}
-
-struct span binary_strings(const struct binary *binary, struct span file)
-{
-    struct span strings = {file.source, 0, 0};
-    span_part(file, binary->strings_at, binary->strings_size, &strings);
-    return strings;
 }

@@ -1,49 +1,77 @@
-/* One file of any kind that can hold device code, read. */
+/* What one pass over a file found. It never changes, and depends on nothing but the file's bytes.
+ */
 #pragma once
 
 #include "client/scan/formats/inventory.h"
 
 enum format {
     FORMAT_OTHER,
+    FORMAT_ZIP,
+    FORMAT_REMAINS, /* nothing, zeros, or part of a magic number: what a broken copy leaves */
+    FORMAT_FOREIGN, /* a library in name, which cannot hold CUDA code: Mach-O, a linker script */
     FORMAT_ELF,
     FORMAT_PE,
     FORMAT_ARCHIVE,
     FORMAT_FATBIN,
     FORMAT_PTX,
-    FORMAT_ZIP,
-    FORMAT_FOREIGN, /* a library in name, which cannot hold CUDA code: Mach-O, a linker script */
-    FORMAT_REMAINS, /* nothing, zeros, or part of a magic number: what a broken copy leaves */
 };
 
-struct binary {
-    const char *damage; /* to follow "The file "; NULL if it is sound */
-    struct code code;   /* what speaks for it */
-    size_t module_count;
-    const struct tally *tallies;
-    size_t tally_count;
-    const struct image_set *sets; /* only their code is still valid */
-    size_t set_count;
-    text_list needed;
-    const char *run_path;
-    uint64_t strings_at, strings_size;
-    const char *platform;
-    bool has_hip_code;
-    bool is_loose;
+enum binary_type {
+    TYPE_LIBRARY,
+    TYPE_PROGRAM,
+    TYPE_UNLINKED, /* an object, or an archive of them */
+    TYPE_LOOSE,    /* device code and nothing else */
+};
 
-    /* Marks that the scan leaves, since one file can have many names. */
-    unsigned holder; /* the serial number of the last package that listed it */
-    unsigned visit;  /* that of the last search that reached it */
+enum health {
+    SOUND,
+    HOLLOW, /* an archive that holds no code itself, as glibc's librt.a does not */
+    OPAQUE, /* it holds something that cuprobe cannot look into, as a .deb does */
+    BROKEN,
+};
+
+/* Searches of a file's strings, which cost too much to make unasked. */
+enum string_search {
+    FIND_SIGNS = 1 << 0,
+    FIND_COMPILER_VERSION = 1 << 1,
+    FIND_ARCH_LIST = 1 << 2,
+};
+
+/* client/scan/formats/flat.c has to know each pointer in here. */
+struct binary {
+    enum format format;
+    enum binary_type type;
+    enum health health;
+    const char *damage;   /* to follow "The file "; NULL if it is sound */
+    const char *platform; /* "x86_64", "aarch64" or "windows"; NULL for any other, or none */
+
+    struct code code;         /* what speaks for it */
+    const char *kernel_names; /* a few of those in that code; or NULL */
+    size_t module_count;
+    LIST(struct tally) tallies;
+    LIST(struct code) groups; /* of the modules that have the same targets */
+    bool has_hip_code;
+
+    /* For the dynamic loader. */
+    int machine; /* ELF's number for it; 0 for any other file, and for 32-bit code */
+    text_list needed;
+    const char *soname, *rpath, *runpath;
+    bool skips_default_folders;
+    bool opens_files, opens_libraries; /* going by the functions that it imports */
+
+    bool shows_cuda;       /* it has a fatbin of any kind, or FIND_SIGNS met a name of CUDA's */
+    text_list named;       /* FIND_SIGNS: the libraries that a program may open by name */
+    int compiler_version;  /* FIND_COMPILER_VERSION: the CUDA that it says it is from */
+    const char *arch_list; /* FIND_ARCH_LIST: the first string that is one; or NULL */
 };
 
 enum format binary_format(struct span file);
 
-/* For any format but FORMAT_ZIP. What it keeps is in `pool`. */
-void binary_read(struct span file, enum format format, struct pool *pool, struct binary *binary);
+/* What it keeps is in `pool`. `searches` is a sum of enum string_search. */
+void binary_read(struct span file, enum format format, unsigned searches, struct pool *pool,
+                 struct binary *binary);
 
 /* The newest PTX version among its images (84 for 8.4, or 0), and the most demanding compression.
  */
 int binary_ptx_version(const struct binary *binary);
 enum compression binary_compression(const struct binary *binary);
-
-/* Its read-only data, within the same file opened again. */
-struct span binary_strings(const struct binary *binary, struct span file);

@@ -3,7 +3,7 @@
 #include "client/scan/formats/payload.h"
 
 #include <elf.h>
-#include <limits.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -15,6 +15,7 @@ struct elf {
     struct span file;
     struct pool tables;
     Elf64_Ehdr header;
+    const Elf64_Phdr *segments;
     const Elf64_Shdr *sections;
     size_t section_count;
     const char *names;
@@ -33,6 +34,8 @@ static void *load_table(struct elf *elf, uint64_t at, uint64_t size)
     if (!span_part(elf->file, at, size, &table))
         return NULL;
     void *bytes = size <= MAX_TABLE_BYTES ? pool_take(&elf->tables, size + 1) : NULL;
+    if (elf->tables.is_exhausted)
+        source_refuse_errno(elf->file.source, ENOMEM);
     if (!bytes)
         source_refuse(elf->file.source, "has too many sections");
     return bytes && span_read(table, 0, bytes, size) ? bytes : NULL;
@@ -68,37 +71,24 @@ static bool locate(const struct elf *elf, const Elf64_Shdr *section, struct span
     return span_part(elf->file, section->sh_offset, section->sh_size, bytes);
 }
 
-bool layout_add_needed(struct layout *layout, struct span names, uint64_t at)
+static bool read_dynamic(const Elf64_Dyn *entries, size_t count, struct layout *layout)
 {
-    char name[NAME_MAX + 1];
-    span_text(names, at, name, sizeof name);
-    const char *kept = pool_print(layout->inventory.pool, "%s", name);
-    APPEND(layout->inventory.pool, layout->needed, kept);
-    return layout->needed.count <= MAX_NEEDED ||
-           source_refuse(names.source, "is linked to too many libraries");
-}
-
-static bool read_dynamic(struct elf *elf, const Elf64_Shdr *section, struct layout *layout)
-{
-    struct span names;
-    uint64_t run_path = 0;
-    if (section->sh_link >= elf->section_count)
-        return refuse_as_damaged(elf);
-    const Elf64_Dyn *entries = load_table(elf, section->sh_offset, section->sh_size);
-    if (!entries || !locate(elf, &elf->sections[section->sh_link], &names))
-        return false;
-
-    for (size_t i = 0; i < section->sh_size / sizeof *entries && entries[i].d_tag != DT_NULL; i++) {
-        if (entries[i].d_tag == DT_NEEDED &&
-            !layout_add_needed(layout, names, entries[i].d_un.d_val))
+    struct binary *binary = &layout->binary;
+    for (const Elf64_Dyn *entry = entries; entry < entries + count && entry->d_tag != DT_NULL;
+         entry++) {
+        uint64_t value = entry->d_un.d_val;
+        const char **text = entry->d_tag == DT_SONAME    ? &binary->soname
+                            : entry->d_tag == DT_RPATH   ? &binary->rpath
+                            : entry->d_tag == DT_RUNPATH ? &binary->runpath
+                                                         : NULL;
+        if (text && !*text)
+            *text = layout_keep_name(layout, layout->symbol_names, value);
+        if (entry->d_tag == DT_NEEDED && !layout_add_needed(layout, layout->symbol_names, value))
             return false;
-        if (entries[i].d_tag == DT_RUNPATH || (entries[i].d_tag == DT_RPATH && !run_path))
-            run_path = entries[i].d_un.d_val;
-    }
-    if (run_path) {
-        char text[PATH_MAX];
-        span_text(names, run_path, text, sizeof text);
-        layout->run_path = pool_print(layout->inventory.pool, "%s", text);
+        if (entry->d_tag == DT_FLAGS_1)
+            binary->skips_default_folders = value & DF_1_NODEFLIB;
+        if (entry->d_tag == DT_FLAGS_1 && value & DF_1_PIE)
+            binary->type = TYPE_PROGRAM;
     }
     return true;
 }
@@ -121,13 +111,19 @@ static bool read_section(struct elf *elf, const Elf64_Shdr *section, struct layo
         return refuse_as_damaged(elf);
     if (!locate(elf, section, &bytes))
         return false;
-    if (section->sh_type == SHT_DYNAMIC)
-        return read_dynamic(elf, section, layout);
+    if (section->sh_type == SHT_DYNAMIC) {
+        if (section->sh_link >= elf->section_count)
+            return refuse_as_damaged(elf);
+        const Elf64_Dyn *entries = load_table(elf, section->sh_offset, section->sh_size);
+        return entries && locate(elf, &elf->sections[section->sh_link], &layout->symbol_names) &&
+               read_dynamic(entries, section->sh_size / sizeof *entries, layout);
+    }
 
     const char *name = elf->names + section->sh_name;
-    if (strncmp(name, ".rodata", strlen(".rodata")) == 0)
+    if (has_prefix(name, ".rodata"))
         add_strings(layout, bytes);
-    layout->has_hip_code |= strcmp(name, ".hip_fatbin") == 0;
+    layout->binary.has_hip_code |= strcmp(name, ".hip_fatbin") == 0;
+    layout->has_unread_code |= has_prefix(name, ".gnu.lto_");
 
     /* Once a file is linked, what it kept for the device linker is never loaded. */
     bool is_for_linker = elf->header.e_type == ET_REL && strcmp(name, "__nv_relfatbin") == 0;
@@ -135,24 +131,81 @@ static bool read_section(struct elf *elf, const Elf64_Shdr *section, struct layo
     return !is_fatbin || fatbin_read(bytes, &layout->inventory);
 }
 
+static const Elf64_Phdr *find_segment(const struct elf *elf, uint32_t type, const uint64_t *address)
+{
+    for (const Elf64_Phdr *segment = elf->segments; segment < elf->segments + elf->header.e_phnum;
+         segment++)
+        if (segment->p_type == type &&
+            (!address || *address - segment->p_vaddr < segment->p_filesz))
+            return segment;
+    return NULL;
+}
+
+/* The loader needs no sections, so some tools strip them. The fatbins then have to be searched for.
+ */
+static bool read_segments(struct elf *elf, struct layout *layout)
+{
+    for (size_t i = 0; i < elf->header.e_phnum; i++)
+        if (!span_part(elf->file, elf->segments[i].p_offset, elf->segments[i].p_filesz,
+                       &layout->strings))
+            return false;
+    layout->strings = elf->file;
+    fatbin_search(elf->file, &layout->inventory);
+
+    const Elf64_Phdr *dynamic = find_segment(elf, PT_DYNAMIC, NULL);
+    const Elf64_Dyn *entries =
+        dynamic ? load_table(elf, dynamic->p_offset, dynamic->p_filesz) : NULL;
+    size_t count = entries ? dynamic->p_filesz / sizeof *entries : 0;
+    for (size_t i = 0; i < count; i++) {
+        const Elf64_Phdr *holder = entries[i].d_tag == DT_STRTAB
+                                       ? find_segment(elf, PT_LOAD, &entries[i].d_un.d_ptr)
+                                       : NULL;
+        uint64_t inside = holder ? entries[i].d_un.d_ptr - holder->p_vaddr : 0;
+        if (holder)
+            return span_part(elf->file, holder->p_offset + inside, holder->p_filesz - inside,
+                             &layout->symbol_names) &&
+                   read_dynamic(entries, count, layout);
+    }
+    return !dynamic || source_refuse(elf->file.source, "has a damaged dynamic table");
+}
+
 static bool read_sections(struct elf *elf, struct layout *layout)
 {
-    const Elf64_Ehdr *header = &elf->header;
-    struct span segments;
-    if (!load_sections(elf) ||
-        !span_part(elf->file, header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize,
-                   &segments))
+    if (elf->file.source->is_slow_to_rewind)
+        fatbin_search(elf->file, NULL);
+    if (!load_sections(elf))
         return false;
-    if (header->e_machine == EM_CUDA) {
-        layout->is_loose = true;
+    if (elf->header.e_machine == EM_CUDA)
         return payload_read_cubin(elf->file, &layout->inventory);
-    }
-    if (header->e_machine == EM_X86_64 || header->e_machine == EM_AARCH64)
-        layout->platform = header->e_machine == EM_X86_64 ? "x86_64" : "aarch64";
     for (size_t i = 0; i < elf->section_count; i++)
         if (!read_section(elf, &elf->sections[i], layout))
             return false;
     return true;
+}
+
+static bool read_elf(struct elf *elf, struct layout *layout)
+{
+    const Elf64_Ehdr *header = &elf->header;
+    struct binary *binary = &layout->binary;
+    elf->segments = load_table(elf, header->e_phoff, header->e_phnum * sizeof *elf->segments);
+    if (!elf->segments)
+        return false;
+
+    binary->machine = header->e_machine;
+    if (header->e_machine == EM_X86_64 || header->e_machine == EM_AARCH64)
+        binary->platform = header->e_machine == EM_X86_64 ? "x86_64" : "aarch64";
+    binary->type = header->e_machine == EM_CUDA ? TYPE_LOOSE
+                   : header->e_type == ET_REL   ? TYPE_UNLINKED
+                   : header->e_type == ET_EXEC  ? TYPE_PROGRAM
+                                                : TYPE_LIBRARY;
+    bool is_stripped =
+        !header->e_shoff && binary->type <= TYPE_PROGRAM && find_segment(elf, PT_LOAD, NULL);
+    bool is_sound = is_stripped ? read_segments(elf, layout) : read_sections(elf, layout);
+
+    /* Older linkers do not flag a position-independent program. A few libraries can be run, too. */
+    if (find_segment(elf, PT_INTERP, NULL) && !binary->soname)
+        binary->type = TYPE_PROGRAM;
+    return is_sound;
 }
 
 bool layout_read_elf(struct span file, struct layout *layout)
@@ -160,12 +213,11 @@ bool layout_read_elf(struct span file, struct layout *layout)
     struct elf elf = {.file = file};
     if (!span_read(file, 0, &elf.header, sizeof elf.header))
         return false;
-    if (elf.header.e_ident[EI_CLASS] == ELFCLASS32 || elf.header.e_ident[EI_DATA] == ELFDATA2MSB)
+    if (elf.header.e_ident[EI_CLASS] == ELFCLASS32 || elf.header.e_ident[EI_DATA] == ELFDATA2MSB ||
+        elf.header.e_type == ET_CORE)
         return true;
-    if (file.source->is_slow_to_rewind)
-        fatbin_rehearse(file);
 
-    bool is_sound = read_sections(&elf, layout);
+    bool is_sound = read_elf(&elf, layout);
     pool_clear(&elf.tables);
     return is_sound;
 }

@@ -2,6 +2,7 @@
 
 #include "client/scan/formats/payload.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -35,7 +36,7 @@ enum {
     FLAG_ARCH_SPECIFIC = 0x100000,
     FLAG_FAMILY_SPECIFIC = 0x200000,
 
-    START_BYTES = 256, /* an image's header, and that of the cubin behind it, in one read */
+    START_BYTES = 192, /* an image's header, and that of the cubin behind it, in one read */
     MODULE_ALIGNMENT = 8,
     MAX_PADDING = 4096, /* more is a hole where modules used to be */
     MAX_HEADERS = 1000 * 1000,
@@ -155,20 +156,24 @@ bool fatbin_read(struct span run, struct inventory *inventory)
     return true;
 }
 
-void fatbin_rehearse(struct span file)
+void fatbin_search(struct span file, struct inventory *inventory)
 {
     struct pool pool = {0};
-    struct inventory ignored = {.pool = &pool};
+    struct inventory trial = {.pool = &pool};
     struct word problem = file.source->problem;
 
-    for (uint64_t at = 0; span_find(file, FATBIN_MAGIC, strlen(FATBIN_MAGIC), &at);) {
+    for (uint64_t at = 0; trial.header_count <= MAX_HEADERS &&
+                          span_find(file, FATBIN_MAGIC, strlen(FATBIN_MAGIC), &at);) {
         uint64_t start = at;
-        if (!read_module(file, &at, &ignored))
+        if (!read_module(file, &at, &trial))
             at = start + 1;
-        if (ignored.header_count > MAX_HEADERS)
-            break;
+        else if (inventory)
+            read_module(file, &start, inventory);
     }
-    /* Whatever is really wrong will be met again. */
-    file.source->problem = problem;
+    /* The magic number alone is no fatbin, and no damage. */
+    if (pool.is_exhausted)
+        source_refuse_errno(file.source, ENOMEM);
+    if (!file.source->had_accident && (!inventory || trial.header_count <= MAX_HEADERS))
+        file.source->problem = problem;
     pool_clear(&pool);
 }

@@ -7,7 +7,9 @@
 
 bool fatbin_read(struct span run, struct inventory *inventory);
 
-/* Where the fatbins are is written at the end of a library, which a packed one would have to be
- * unpacked twice for. This goes once through it and makes the same reads as fatbin_read() wherever
- * there might be one, so that the source can remember them. */
-void fatbin_rehearse(struct span file);
+/* Reads the fatbins wherever they are in a file.
+ *
+ * With no inventory it is a rehearsal. Where the fatbins are is written at the end of a library,
+ * which a packed one would have to be unpacked twice for. This makes the same reads as
+ * fatbin_read() in one pass, so that the source can remember them. */
+void fatbin_search(struct span file, struct inventory *inventory);

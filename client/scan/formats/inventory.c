@@ -1,10 +1,11 @@
 #include "client/scan/formats/inventory.h"
 
 #include "client/scan/formats/payload.h"
-#include "host/hash.h"
+#include "core/util/hash.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     MAX_IMAGE_SETS = 1024
@@ -81,13 +82,27 @@ static int by_target(const void *a, const void *b)
                           ((const struct tally *)b)->image.target);
 }
 
-static bool inspect(struct image_set *set)
+/* PTX from several toolkits can be packed together, and the runtime may be the oldest's. */
+static int oldest_toolkit_of_ptx(const struct code *code)
+{
+    int oldest = CUDA_NO_LIMIT;
+    for (size_t i = 0; i < code->image_count; i++)
+        oldest = MIN(oldest, image_oldest_toolkit(code->images[i]));
+    return oldest;
+}
+
+static bool inspect(struct inventory *inventory, struct image_set *set)
 {
     struct inspection largest = payload_inspect(set->largest);
+    int toolkit =
+        set->largest.image.target.kind == PTX ? oldest_toolkit_of_ptx(&set->code) : largest.toolkit;
     /* A large cubin of the newer format names its toolkit too far in. */
-    int toolkit = largest.toolkit ? largest.toolkit : payload_inspect(set->smallest).toolkit;
-    set->code.toolkit_is_exact = toolkit != 0;
-    set->code.toolkit = toolkit ? toolkit : image_oldest_toolkit(set->largest.image);
+    if (!toolkit)
+        toolkit = payload_inspect(set->smallest).toolkit;
+    code_set_toolkit(&set->code, toolkit ? toolkit : image_oldest_toolkit(set->largest.image),
+                     toolkit);
+    if (!inventory->kernel_names && largest.kernel_names[0])
+        inventory->kernel_names = pool_clean(inventory->pool, largest.kernel_names);
     return largest.may_have_kernels;
 }
 
@@ -123,7 +138,7 @@ void inventory_settle(struct inventory *inventory)
     for (size_t i = 0; i < inventory->sets.count; i++) {
         struct image_set *set = &inventory->sets.items[i];
         bool may_decide = kept == 0 || code_is_per_arch(&inventory->sets.items[0].code);
-        if (!may_decide || inspect(set))
+        if (!may_decide || inspect(inventory, set))
             inventory->sets.items[kept++] = *set;
     }
     inventory->sets.count = kept;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/scan/bytes/span.h"
-#include "client/scan/pool.h"
 #include "core/nvidia/code.h"
+#include "core/util/pool.h"
 
 /* An image, and where its bytes are. */
 struct payload {
@@ -29,6 +29,7 @@ struct inventory {
     size_t header_count; /* of modules, and of images of every kind */
     LIST(struct tally) tallies;
     LIST(struct image_set) sets;
+    const char *kernel_names; /* a few from the first set, once it is settled; or NULL */
 };
 
 void inventory_add_image(struct inventory *inventory, struct image image);

@@ -2,17 +2,20 @@
 
 #include <ctype.h>
 #include <elf.h>
+#include <errno.h>
 #include <lz4.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum {
     /* An image without kernels is a few KiB, so one that fills this has some. */
     SAMPLE_BYTES = 64 * 1024,
     PACKED_BYTES = ZSTD_BLOCKSIZE_MAX + 64, /* zstd gives nothing before its first block is in */
     MAX_WINDOW_LOG = 24,
+    KERNELS_NAMED = 3,
 
     FIRST_NEW_ABI = 8,
     HOPPER = 90,
@@ -24,16 +27,18 @@ struct buffers {
     char sample[SAMPLE_BYTES];
 };
 
-static size_t unpack_zstd(struct buffers *buffers, size_t size)
+static size_t unpack_zstd(struct source *source, struct buffers *buffers, size_t size)
 {
     ZSTD_inBuffer from = {buffers->packed, size, 0};
     ZSTD_outBuffer to = {buffers->sample, SAMPLE_BYTES, 0};
     ZSTD_DCtx *context = ZSTD_createDCtx();
     if (!context)
-        return 0;
+        return source_refuse_errno(source, ENOMEM);
     ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax, MAX_WINDOW_LOG);
     size_t left = ZSTD_decompressStream(context, &to, &from);
     ZSTD_freeDCtx(context);
+    if (ZSTD_getErrorCode(left) == ZSTD_error_memory_allocation)
+        source_refuse_errno(source, ENOMEM);
     return left == 0 || to.pos == to.size ? to.pos : 0;
 }
 
@@ -48,20 +53,20 @@ static size_t take_sample(struct payload payload, struct buffers *buffers)
     if (!span_read(payload.bytes, 0, buffers->packed, size))
         return 0;
     if (payload.image.compression == COMPRESSION_ZSTD)
-        return unpack_zstd(buffers, size);
+        return unpack_zstd(payload.bytes.source, buffers, size);
     int length = LZ4_decompress_safe_partial(buffers->packed, buffers->sample, (int)size,
                                              SAMPLE_BYTES, SAMPLE_BYTES);
     return length > 0 ? (size_t)length : 0;
 }
 
-int payload_find_release(struct span span)
+int payload_find_toolkit(struct span span)
 {
     char text[8];
-    int release = 0;
-    for (uint64_t at = 0; !release && span_text_after(span, "Cuda compilation tools, release ", &at,
+    int toolkit = 0;
+    for (uint64_t at = 0; !toolkit && span_text_after(span, "Cuda compilation tools, release ", &at,
                                                       text, sizeof text);)
-        release = cuda_take(&(const char *){text});
-    return release;
+        toolkit = cuda_take(&(const char *){text});
+    return toolkit;
 }
 
 static struct inspection inspect_cubin(struct span sample)
@@ -73,31 +78,45 @@ static struct inspection inspect_cubin(struct span sample)
 
     struct inspection found = {.may_have_kernels = span_mentions(sample, ".text.")};
     if (header.e_ident[EI_ABIVERSION] >= FIRST_NEW_ABI)
-        found.toolkit = payload_find_release(sample);
+        found.toolkit = payload_find_toolkit(sample);
     else if (header.e_version >= 80 && header.e_version < 130) /* 124 for CUDA 12.4 */
         found.toolkit = CUDA((int)header.e_version / 10, (int)header.e_version % 10);
     return found;
 }
 
-static struct inspection inspect_ptx(struct span sample, struct image image)
+static struct inspection inspect_ptx(struct span sample)
 {
     bool is_legible = span_mentions(sample, ".target");
     bool has_code = span_mentions(sample, ".entry") || span_mentions(sample, ".func");
-    return (struct inspection){!is_legible || has_code, image_oldest_toolkit(image)};
+    return (struct inspection){.may_have_kernels = !is_legible || has_code};
+}
+
+static void name_kernels(struct span sample, const char *marker, struct inspection *found)
+{
+    char name[sizeof found->kernel_names];
+    uint64_t at = 0;
+    for (int i = 0; i < KERNELS_NAMED && span_text_after(sample, marker, &at, name, sizeof name);
+         i++) {
+        name[strcspn(name, "( \n")] = '\0';
+        if (!strstr(found->kernel_names, name))
+            TEXT_APPEND(found->kernel_names, i ? " %s" : "%s", name);
+    }
 }
 
 struct inspection payload_inspect(struct payload payload)
 {
     struct buffers *buffers = malloc(sizeof *buffers);
-    if (!buffers)
-        return (struct inspection){.may_have_kernels = true};
+    if (!buffers) {
+        source_refuse_errno(payload.bytes.source, ENOMEM);
+        return (struct inspection){0};
+    }
 
     struct memory_source memory;
     struct span sample = span_of_memory(&memory, buffers->sample, take_sample(payload, buffers));
-    struct inspection found = payload.image.target.kind == CUBIN
-                                  ? inspect_cubin(sample)
-                                  : inspect_ptx(sample, payload.image);
+    struct inspection found =
+        payload.image.target.kind == CUBIN ? inspect_cubin(sample) : inspect_ptx(sample);
     found.may_have_kernels |= sample.size == SAMPLE_BYTES;
+    name_kernels(sample, payload.image.target.kind == CUBIN ? ".text." : ".entry ", &found);
     free(buffers);
     return found;
 }

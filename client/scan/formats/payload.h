@@ -4,8 +4,9 @@
 #include "client/scan/formats/inventory.h"
 
 struct inspection {
-    bool may_have_kernels; /* false only if the whole image was seen, and has none */
-    int toolkit;           /* that wrote it; 0 if it does not say */
+    bool may_have_kernels;  /* false only if the whole image was seen, and has none */
+    int toolkit;            /* that wrote it; 0 if it does not say */
+    char kernel_names[256]; /* the first few, with spaces between them */
 };
 
 /* Unpacks only the start of it. */
@@ -22,4 +23,4 @@ bool payload_starts_ptx(const char *text);
 bool payload_read_ptx(struct span file, struct inventory *inventory);
 
 /* The toolkit that an NVIDIA compiler, or a cubin, names in its version text; 0 if none. */
-int payload_find_release(struct span span);
+int payload_find_toolkit(struct span span);

@@ -36,6 +36,7 @@ struct pe_import {
 enum {
     HEADER_POINTER_AT = 0x3c,
     MAGIC_64_BIT = 0x20b,
+    IS_DLL = 0x2000,
     MAX_SECTIONS = 96,
 };
 
@@ -83,7 +84,7 @@ static bool read_section(const struct pe *pe, const struct pe_section *section,
     bytes.size = MIN(bytes.size, section->size);
     if (strncmp(section->name, ".rdata", sizeof section->name) == 0)
         layout->strings = bytes;
-    layout->has_hip_code |= strncmp(section->name, ".hip_fat", sizeof section->name) == 0;
+    layout->binary.has_hip_code |= strncmp(section->name, ".hip_fat", sizeof section->name) == 0;
     return strncmp(section->name, ".nv_fatb", sizeof section->name) != 0 ||
            fatbin_read(bytes, &layout->inventory);
 }
@@ -104,7 +105,8 @@ bool layout_read_pe(struct span file, struct layout *layout)
     if (optional.magic != MAGIC_64_BIT)
         return true;
 
-    layout->platform = "windows";
+    layout->binary.platform = "windows";
+    layout->binary.type = header.characteristics & IS_DLL ? TYPE_LIBRARY : TYPE_PROGRAM;
     struct pe pe = {.file = file, .section_count = header.section_count};
     if (!span_read(file, start + sizeof header + header.optional_size, pe.sections,
                    pe.section_count * sizeof *pe.sections) ||

@@ -1,43 +1,59 @@
 #include "client/scan/packages/package.h"
 
-#include "client/scan/packages/inodes.h"
+#include "client/scan/python/modules.h"
 
 #include <ctype.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
-struct package package_begin(struct scan *scan, const char *label)
-{
-    return (struct package){.scan = scan,
-                            .serial = ++scan->serial,
-                            .label = label,
-                            .known = known_package(""),
-                            .first_listed = scan->files.count};
-}
-
-struct word package_key(const char *name)
-{
-    struct word key;
-    TEXT_SET(key.text, "%s", name);
-    for (char *letter = key.text; *letter; letter++)
-        *letter = (char)(strchr("_.", *letter) ? '-' : tolower((unsigned char)*letter));
-    return key;
-}
+/* The package's files of one name. */
+struct namesake {
+    size_t place; /* in its files */
+    struct namesake *next;
+};
 
 void package_set_name(struct package *package, const char *name, const char *version)
 {
-    package->name = pool_clean(&package->scan->pool, name);
-    package->version = version && *version ? pool_clean(&package->scan->pool, version) : NULL;
-    package->known = known_package(package_key(name).text);
+    struct pool *pool = package->system->pool;
+    struct word key = package_key(name);
+    package->name = pool_clean(pool, name);
+    package->version = version && *version ? pool_clean(pool, version) : NULL;
+    for (const struct trait *row = traits; row < traits + trait_count; row++)
+        if (row->kind != LIBRARY_FOLDER && row->kind != COMES_WITH_PYTHON &&
+            trait_is_of(row, key.text, package->version))
+            APPEND(pool, package->traits, row);
+}
+
+struct package package_installed(struct environment *environment, const char *name,
+                                 const char *version)
+{
+    struct package package = {environment->system, environment, .label = name};
+    package_set_name(&package, name, version);
+    return package;
 }
 
 const char *package_title(const struct package *package)
 {
-    struct pool *pool = &package->scan->pool;
     if (package->version)
-        return pool_print(pool, "%s %s", package->name, package->version);
-    return package->name ? package->name : pool_clean(pool, package->label);
+        return pool_print(package->system->pool, "%s %s", package->name, package->version);
+    return package->name ? package->name : pool_clean(package->system->pool, package->label);
+}
+
+const struct trait *package_trait(const struct package *package, enum trait_kind kind)
+{
+    EACH (row, package->traits)
+        if ((*row)->kind == kind)
+            return *row;
+    return NULL;
+}
+
+bool name_mentions_cuda(const char *name)
+{
+    text_skip(&name, "lib");
+    for (const char *at = name; (at = strstr(at, "cuda")); at++)
+        if (at == name || !isalpha((unsigned char)at[-1]) ||
+            !isalpha((unsigned char)at[strlen("cuda")]))
+            return true;
+    return false;
 }
 
 static bool is_library_name(const char *name)
@@ -54,17 +70,25 @@ static bool has_tail(const char *path, const char *tail)
            (strlen(path) == strlen(tail) || path[strlen(path) - strlen(tail) - 1] == '/');
 }
 
+static bool tells_of_package(const char *path)
+{
+    EACH_TRAIT (row, KNOWN_BY)
+        if (has_tail(path, row->value))
+            return true;
+    return false;
+}
+
 enum promise package_consider(struct package *package, const char *path)
 {
     const char *name = path_name(path), *extension = strrchr(name, '.');
+    if (has_prefix(name, "._")) /* macOS keeps a file's attributes in these */
+        return PROMISES_NOTHING;
     if (!extension)
         return *name && (has_prefix(path, "bin/") || strstr(path, "/bin/")) ? MAY_BE_BINARY
                                                                             : PROMISES_NOTHING;
     if (strcmp(extension, ".py") == 0) {
         package->may_compile |= strstr(path, "cuda/") != NULL;
-        return has_tail(path, "torch/version.py") || has_tail(path, "nvidia/compiler.py")
-                   ? PROMISES_TEXT
-                   : PROMISES_NOTHING;
+        return tells_of_package(path) ? PROMISES_TEXT : PROMISES_NOTHING;
     }
     if (is_library_name(name))
         return PROMISES_LIBRARY;
@@ -75,173 +99,147 @@ enum promise package_consider(struct package *package, const char *path)
     return is_loose || strcmp(extension, ".exe") == 0 ? MAY_BE_BINARY : PROMISES_NOTHING;
 }
 
-static void list_file(struct package *package, const char *location, const char *short_path,
-                      const struct binary *binary)
+void package_add_damage(struct package *package, const char *path, const char *damage)
 {
-    struct pool *pool = &package->scan->pool;
-    if (!package->scan->options.lists_every_file || !binary ||
-        (!binary->module_count && !binary->damage))
-        return;
-    struct scanned_file file = {pool_clean(pool, location), pool_clean(pool, short_path), NULL,
-                                binary};
-    APPEND(pool, package->scan->files, file);
+    struct pool *pool = package->system->pool;
+    struct object damaged = {
+        path, .binary = POOL_KEEP(pool, ((struct binary){.health = BROKEN, .damage = damage}))};
+    if (damaged.binary)
+        APPEND(pool, package->damaged, damaged);
 }
 
-void package_note_damage(struct package *package, const char *path, const char *damage)
+static struct word in_lower_case(const char *name)
 {
-    struct pool *pool = &package->scan->pool;
-    struct binary damaged = {.damage = pool_print(pool, "%s", damage)};
-    list_file(package, path, path, pool_copy(pool, &damaged, sizeof damaged));
-    if (package->contents.damaged_file)
-        return;
-    package->contents.damaged_file = pool_clean(pool, path);
-    package->contents.damage = damaged.damage;
+    struct word lower;
+    TEXT_SET(lower.text, "%s", name);
+    for (char *letter = lower.text; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return lower;
 }
 
-static int by_path(const void *a, const void *b)
+static void add_name(struct package *package, const char *name, size_t place)
 {
-    return strcmp(((const struct scanned_file *)a)->path, ((const struct scanned_file *)b)->path);
+    struct pool *pool = package->system->pool;
+    struct word key = in_lower_case(name);
+    struct namesake *first = table_get(&package->by_name, NULL, key.text);
+    struct namesake *added =
+        POOL_KEEP(pool, ((struct namesake){place, first ? first->next : NULL}));
+    if (first)
+        first->next = added;
+    else
+        table_add(pool, &package->by_name, NULL, pool_print(pool, "%s", key.text), added);
 }
 
-void package_end_listing(struct package *package)
+/* Links give one file several names. */
+static void add_binary(struct package *package, struct object object)
 {
-    size_t count = package->scan->files.count - package->first_listed;
-    if (!count)
-        return;
-    struct scanned_file *files = package->scan->files.items + package->first_listed;
-    bool is_lone_file = count == 1 && strcmp(files->path, package_title(package)) == 0;
-    const char *holder = is_lone_file ? NULL : package_title(package);
-    qsort(files, count, sizeof *files, by_path);
-    for (size_t i = 0; i < count; i++)
-        files[i].holder = holder;
+    struct pool *pool = package->system->pool;
+    const size_t *place = table_get(&package->by_node, object.node, NULL);
+    if (object.binary->type == TYPE_LIBRARY)
+        add_name(package, path_name(object.path), place ? *place : package->files.count);
+    if (!place && table_add(pool, &package->by_node, object.node, NULL,
+                            POOL_KEEP(pool, package->files.count)))
+        APPEND(pool, package->files, object);
 }
 
-/* A file that could not even be looked at counts too, so that its damage is reported. */
-static bool counts_as_binary(struct span file, enum format format, enum promise promise)
-{
-    bool is_binary = format != FORMAT_OTHER && format != FORMAT_ZIP && format != FORMAT_REMAINS;
-    return is_binary || promise == PROMISES_LIBRARY || file.source->problem.text[0];
-}
-
-static struct binary *read_binary(struct pool *pool, struct span file, enum format format)
-{
-    struct binary *binary = pool_take(pool, sizeof *binary);
-    if (binary)
-        binary_read(file, format, pool, binary);
-    return binary;
-}
-
-static struct binary *read_from_disk(struct package *package, const char *location,
-                                     const char *short_path, enum promise promise)
-{
-    struct scan *scan = package->scan;
-    struct disk_file file;
-    struct binary *binary = NULL;
-    bool is_open = disk_open(&file, location);
-    enum format format = binary_format(file.whole);
-
-    if (!is_open) {
-        if (promise == PROMISES_LIBRARY || S_ISREG(file.status.st_mode))
-            package_note_damage(package, short_path, file.source.problem.text);
-    } else if (counts_as_binary(file.whole, format, promise)) {
-        void **known = inodes_place(&scan->files_by_inode, &scan->pool, &file.status);
-        binary = known ? *known : NULL;
-        if (known && !binary) {
-            *known = binary = read_binary(&scan->pool, file.whole, format);
-            if (binary && !binary->damage)
-                list_file(package, location, short_path, binary);
-        }
-    }
-    disk_close(&file);
-    if (binary && binary->damage)
-        package_note_damage(package, short_path, binary->damage);
-    return binary;
-}
-
-static void add_entry(struct package *package, struct entry entry)
-{
-    if (entry.binary) {
-        unsigned holder = entry.binary->holder;
-        package->shares_files |= entry.binary->visit || (holder && holder != package->serial);
-        entry.binary->holder = package->serial;
-    }
-    entry.path = pool_print(&package->scan->pool, "%s", entry.path);
-    APPEND(&package->scan->pool, package->entries, entry);
-}
-
-void package_add_file(struct package *package, const char *root, const char *path,
+static bool is_damage(const struct package *package, const struct object *object,
                       enum promise promise)
 {
-    char location[PATH_MAX];
-    struct entry entry = {.path = path};
-    if (promise == PROMISES_NOTHING || package->scan->pool.is_exhausted)
-        return;
-    TEXT_SET(location, "%s%s%s", root ? root : "", root ? "/" : "", path);
-    if (promise != PROMISES_TEXT)
-        entry.binary = read_from_disk(package, location, path, promise);
-    if (entry.binary || promise == PROMISES_TEXT) {
-        entry.location = pool_print(&package->scan->pool, "%s", location);
-        add_entry(package, entry);
+    const struct binary *binary = object->binary;
+    if (binary->health != BROKEN)
+        return package->is_lone_file;
+    if (promise == PROMISES_LIBRARY)
+        return true;
+    /* A file that cannot be opened may be a program, but hardly unless it can be run. */
+    bool is_unopened = binary->format == FORMAT_REMAINS;
+    return !binary_is_other_file(binary) &&
+           (!is_unopened || object->node->is_executable || object->node->zip_entry);
+}
+
+void package_add_file(struct package *package, struct node *folder, const char *within,
+                      const char *path, enum promise promise)
+{
+    struct pool *pool = package->system->pool;
+    if (promise == PROMISES_LIBRARY && package->environment) {
+        const char *chosen = module_choose_file(package->environment, folder, within);
+        if (!chosen)
+            return;
+        path = pool_print(pool, "%.*s%s", (int)(path_name(path) - path), path, path_name(chosen));
+        within = chosen;
     }
-}
-
-struct binary *package_read_outside(struct package *package, const char *location,
-                                    const char *short_path)
-{
-    return disk_has_file(location) ? read_from_disk(package, location, short_path, PROMISES_LIBRARY)
-                                   : NULL;
-}
-
-void package_add_member(struct package *package, const char *path, const struct member_place *place,
-                        enum promise promise)
-{
-    struct pool *pool = &package->scan->pool;
-    struct entry entry = {.path = path, .place = pool_copy(pool, place, sizeof *place)};
-    struct opened_entry opened;
-    if (!entry.place || package->contents.damaged_file)
+    struct node *node = promise == PROMISES_NOTHING ? NULL : tree_find(folder, within);
+    if (!node || pool->is_exhausted || (node->kind != NODE_FILE && promise != PROMISES_LIBRARY))
         return;
 
-    entry_open(package, &entry, &opened);
-    enum format format = binary_format(opened.whole);
-    if (opened.member && promise != PROMISES_TEXT &&
-        counts_as_binary(opened.whole, format, promise))
-        entry.binary = read_binary(pool, opened.whole, format);
-    bool is_kept = opened.member && (entry.binary || promise == PROMISES_TEXT);
-    if (is_kept && !opened.whole.source->problem.text[0])
-        member_verify(opened.member);
-
-    if (opened.whole.source->problem.text[0]) {
-        package_note_damage(package, path, opened.whole.source->problem.text);
-    } else if (is_kept) {
-        add_entry(package, entry);
-        if (entry.binary)
-            list_file(package, pool_print(pool, "%s/%s", package->label, path), path, entry.binary);
+    struct object object = {.node = node};
+    if (promise != PROMISES_TEXT) {
+        object.binary = reader_read(package->system->reader, node, 0);
+        package->may_compile |= object.binary->health == OPAQUE;
+        if (object.binary->health && !is_damage(package, &object, promise))
+            return;
+        object.folder = object.binary->type == TYPE_PROGRAM
+                            ? node->parent
+                            : tree_find(folder, path_folder(pool, within));
     }
-    entry_close(&opened);
+    object.path = pool_print(pool, "%s", path);
+    if (!object.binary)
+        APPEND(pool, package->texts, object);
+    else if (object.binary->health)
+        APPEND(pool, package->damaged, object);
+    else
+        add_binary(package, object);
 }
 
-const struct entry *package_find(const struct package *package, const char *tail)
+bool package_has_kernels(const struct package *package)
 {
-    for (size_t i = 0; i < package->entries.count; i++)
-        if (has_tail(package->entries.items[i].path, tail))
-            return &package->entries.items[i];
+    EACH (file, package->files)
+        if (file->binary->code.image_count)
+            return true;
+    return false;
+}
+
+bool package_owns(const struct package *package, const struct node *file)
+{
+    return table_get(&package->by_node, file, NULL);
+}
+
+void package_use(struct package *package, struct object *object)
+{
+    struct pool *pool = package->system->pool;
+    const size_t *place = table_get(&package->by_node, object->node, NULL);
+    if (place && *place < package->files.count) {
+        object->path = package->files.items[*place].path;
+        return;
+    }
+    if (package->environment)
+        object->path = environment_shorten(package->environment, object->path);
+    if (package->system->label)
+        object->path += *object->path == '/';
+    if (!table_add(pool, &package->by_node, object->node, "outside", object->node))
+        return;
+    if (object->binary->health)
+        APPEND(pool, package->damaged, *object);
+    else
+        APPEND(pool, package->outside, *object);
+}
+
+const struct object *package_find(const struct package *package, const char *tail)
+{
+    EACH (object, *(has_suffix(tail, ".py") ? &package->texts : &package->files))
+        if (has_tail(object->path, tail))
+            return object;
     return NULL;
 }
 
-void entry_open(const struct package *package, const struct entry *entry,
-                struct opened_entry *opened)
+const struct object *package_find_library(const struct package *package, const struct object *from,
+                                          const char *name)
 {
-    *opened = (struct opened_entry){.file.fd = -1, .whole.source = &opened->file.source};
-    if (entry->place) {
-        opened->member = member_open(package->unpacking, entry->place, &opened->whole);
-        package->scan->pool.is_exhausted |= !opened->member;
-    } else if (disk_open(&opened->file, entry->location)) {
-        opened->whole = opened->file.whole;
+    const struct object *found = NULL;
+    const struct namesake *namesake = table_get(&package->by_name, NULL, in_lower_case(name).text);
+    for (; namesake && namesake->place < package->files.count; namesake = namesake->next) {
+        const struct object *file = &package->files.items[namesake->place];
+        if (!found || tree_is_within(file->folder, from->folder))
+            found = file;
     }
-}
-
-void entry_close(struct opened_entry *opened)
-{
-    member_close(opened->member);
-    disk_close(&opened->file);
+    return found;
 }

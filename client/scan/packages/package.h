@@ -1,11 +1,9 @@
-/* The files of one build while it is being read, wherever they come from: an installed package, a
- * wheel, a folder, or one file. */
+/* The files of one build, wherever they come from: an installed package, a wheel, a folder, or
+ * one file. */
 #pragma once
 
-#include "client/scan/bytes/disk.h"
-#include "client/scan/bytes/member.h"
-#include "client/scan/scan.h"
-#include "core/builds/known.h"
+#include "client/scan/python/environment.h"
+#include "core/builds/traits.h"
 
 /* What a file's name promises. */
 enum promise {
@@ -15,71 +13,64 @@ enum promise {
     PROMISES_LIBRARY, /* anything else than a whole one is damage */
 };
 
-struct entry {
-    const char *path;                 /* from the package's root; for a wheel, the member's name */
-    const char *location;             /* on disk; NULL in a wheel */
-    const struct member_place *place; /* in a wheel */
-    struct binary *binary;            /* NULL for text */
-};
+typedef LIST(struct object) object_list;
 
 struct package {
-    struct scan *scan;
-    unsigned serial;
-    size_t first_listed; /* among the scan's files */
-    const char *label;   /* the file or the folder, if it has no name */
-    const char *name;    /* NULL unless it is a package */
-    const char *version; /* NULL if not known */
-    const struct known_package *known;
+    struct system *system;
     struct environment *environment; /* NULL unless it is installed */
-    struct unpacking *unpacking;     /* NULL unless it is a wheel */
+    const char *label;               /* the file or the folder, if it has no name */
+    const char *name;                /* NULL unless it is a package */
+    const char *version;             /* NULL if not known */
+    LIST(const struct trait *) traits;
+    const struct trait *required; /* the `exports` row of a package that it depends on; or NULL */
 
     bool is_editable;
+    bool is_importable; /* it is a folder with an __init__.py, whose programs are not its point */
+    bool is_lone_file;
     bool is_one_of_many; /* it is read as part of its environment, where loose images are data */
-    bool may_compile;    /* it has CUDA sources or images, which it may use at run time */
-    bool shares_files;   /* an earlier package listed or needed one of its files */
-    bool extends_torch;
+    bool may_compile;    /* it has sources or packed code, which it may use at run time */
 
-    LIST(struct entry) entries;
-    struct contents contents;
+    object_list files;   /* its sound binaries */
+    object_list texts;   /* those that PROMISES_TEXT, without a binary */
+    object_list damaged; /* its own, and any that its files load */
+    object_list outside; /* the binaries of others that it has been found to use */
+    struct table by_node, by_name;
 };
 
-struct package package_begin(struct scan *scan, const char *label);
+/* An installed package, as yet without files. */
+struct package package_installed(struct environment *environment, const char *name,
+                                 const char *version);
+
 void package_set_name(struct package *package, const char *name, const char *version);
 
 /* "torch 2.5.1", fit to show. */
 const char *package_title(const struct package *package);
 
-/* In lower case and with hyphens, as names are compared. */
-struct word package_key(const char *name);
+/* Its first row of this kind; or NULL. */
+const struct trait *package_trait(const struct package *package, enum trait_kind kind);
 
 /* Takes note of a path that the package lists, and says what to expect there. */
 enum promise package_consider(struct package *package, const char *path);
 
-/* Reads the file `path` under the folder `root`, which may be NULL. */
-void package_add_file(struct package *package, const char *root, const char *path,
-                      enum promise promise);
-void package_add_member(struct package *package, const char *path, const struct member_place *place,
-                        enum promise promise);
+/* Reads the file at `within`, under `folder`, and will show it as `path`. Both are copied. */
+void package_add_file(struct package *package, struct node *folder, const char *within,
+                      const char *path, enum promise promise);
 
-/* Reads a file that the package needs but does not hold; NULL if it is not there. */
-struct binary *package_read_outside(struct package *package, const char *location,
-                                    const char *short_path);
+/* For a folder that cannot be listed, or a record that cannot be read. */
+void package_add_damage(struct package *package, const char *path, const char *damage);
 
-/* The first damage is the one that is reported. */
-void package_note_damage(struct package *package, const char *path, const char *damage);
+/* Takes note of a binary that one of its files uses, and gives it the path that it is shown by. */
+void package_use(struct package *package, struct object *object);
 
-/* Puts the files that were read for it under its title, which is final by now. */
-void package_end_listing(struct package *package);
+bool package_has_kernels(const struct package *package);
+bool package_owns(const struct package *package, const struct node *file);
 
-/* The entry whose path is `tail`, or ends in a slash and `tail`; else NULL. */
-const struct entry *package_find(const struct package *package, const char *tail);
+/* The binary or the text whose path is `tail`, or ends in a slash and `tail`; else NULL. */
+const struct object *package_find(const struct package *package, const char *tail);
 
-struct opened_entry {
-    struct disk_file file;
-    struct member *member;
-    struct span whole; /* empty if it could not be opened */
-};
+/* Its binary of this name in any letter case, and of several the one beside `from`; or NULL. */
+const struct object *package_find_library(const struct package *package, const struct object *from,
+                                          const char *name);
 
-void entry_open(const struct package *package, const struct entry *entry,
-                struct opened_entry *opened);
-void entry_close(struct opened_entry *opened);
+/* Whether a file's name has "cuda" as a word of its own, as libicudata.so does not. */
+bool name_mentions_cuda(const char *name);

@@ -1,220 +1,188 @@
 #include "client/scan/packages/record.h"
 
 #include "client/scan/packages/walk.h"
-#include "host/file.h"
+#include "client/scan/python/modules.h"
+#include "core/util/shallow.h"
 
-#include <limits.h>
+#include <errno.h>
 #include <string.h>
 
-struct reading {
-    struct package *package;
-    const struct distribution *distribution;
-    const char *root; /* that the recorded paths start from */
-    bool is_in_list;
-};
-
-static const char *inside(struct pool *pool, const struct distribution *distribution,
-                          const char *file)
+void record_read_module(struct package *package, struct node *folder, const char *name)
 {
-    return pool_print(pool, "%s/%s", distribution->record, file);
-}
-
-/* Cuts a line of RECORD, which is CSV, down to its path. */
-static char *recorded_path(char *line)
-{
-    bool is_quoted = *line == '"';
-    line += is_quoted;
-    line[strcspn(line, is_quoted ? "\"" : ",")] = '\0';
-    return line;
-}
-
-struct tops {
-    struct pool *pool;
-    text_list *names;
-    size_t first; /* of this package's */
-};
-
-static bool add_top(char *line, void *context)
-{
-    struct tops *tops = context;
-    char *name = recorded_path(line);
-    name[strcspn(name, "/")] = '\0';
-    bool is_new = true;
-    for (size_t i = tops->names->count; is_new && i-- > tops->first;)
-        is_new = strcmp(tops->names->items[i], name) != 0;
-    if (is_new && *name && *name != '.') {
-        const char *kept = pool_print(tops->pool, "%s", name);
-        APPEND(tops->pool, *tops->names, kept);
-    }
-    return true;
-}
-
-static void list_import_names(struct tops *tops, const struct distribution *distribution)
-{
-    if (disk_visit_lines(inside(tops->pool, distribution, "top_level.txt"), add_top, tops))
-        return;
-    struct word name = package_key(distribution->name);
-    for (char *dash; (dash = strchr(name.text, '-'));)
-        *dash = '_';
-    add_top(name.text, tops);
-}
-
-void record_list_tops(struct pool *pool, const struct distribution *distribution, text_list *names)
-{
-    struct tops tops = {pool, names, names->count};
-    if (!distribution->is_condas &&
-        !disk_visit_lines(inside(pool, distribution, "RECORD"), add_top, &tops))
-        list_import_names(&tops, distribution);
-}
-
-void record_read_module(struct package *package, const char *folder, const char *name)
-{
-    struct pool *pool = &package->scan->pool;
-    const char *path = pool_print(pool, "%s/%s", folder, name);
+    struct node *node = tree_find(folder, name);
     text_list extensions = {0};
-    if (disk_has_folder(path))
-        walk_package(package, folder, name);
-    else if (disk_has_file(path))
-        package_add_file(package, folder, name, package_consider(package, name));
-    else
-        disk_glob(pool, folder, pool_print(pool, "%s.*so", name), &extensions);
-    for (size_t i = 0; i < extensions.count; i++)
-        package_add_file(package, folder, path_name(extensions.items[i]), PROMISES_LIBRARY);
+    if (node->kind == NODE_FOLDER)
+        walk_package(package, node, name);
+    else if (node->kind == NODE_FILE)
+        package_add_file(package, folder, name, name, package_consider(package, name));
+    else if (module_name(name).text[0])
+        tree_glob(folder, pool_print(package->system->pool, "%s.*so", name), &extensions);
+    EACH (extension, extensions)
+        package_add_file(package, folder, *extension, *extension, PROMISES_LIBRARY);
 }
 
-/* setuptools' finder has: MAPPING = {'name': '/its/folder', ...} */
-static bool read_mapped_modules(char *line, void *context)
+/* jansson can report a lack of memory as bad JSON. */
+static json_t *parse(struct package *package, const char *text, size_t flags)
 {
-    struct package *package = context;
-    if (!has_prefix(line, "MAPPING"))
-        return true;
-    for (char *path; line && (path = strstr(line, ": '/"));) {
-        line = path + strlen(": '");
-        path = strsep(&line, "'");
-        record_read_module(package, path_folder(&package->scan->pool, path), path_name(path));
+    errno = 0;
+    json_t *json = shallow_parse(text, strlen(text), flags);
+    package->system->pool->is_exhausted |= errno == ENOMEM;
+    return json;
+}
+
+/* setuptools' finder has: MAPPING = {'name': '/its/folder', ...}. It is asked after sys.path. */
+static void read_mapped_modules(struct package *package, struct node *finder)
+{
+    char *text = tree_read(finder, NULL), *rest = text, *line;
+    while ((line = text_next_line(&rest)) && !has_prefix(line, "MAPPING"))
+        continue;
+    while (strsep(&line, "'") && line) {
+        const char *name = strsep(&line, "'");
+        const char *path = strsep(&line, "'") && line ? strsep(&line, "'") : NULL;
+        if (path && !module_is_hidden(package->environment, NULL, name))
+            record_read_module(
+                package, system_find(package->system, path_folder(package->system->pool, path)),
+                path_name(path));
     }
-    return false;
-}
-
-/* The .pth file of an editable install has put its sources among the sites. */
-static void read_editable_sources(struct package *package, const struct distribution *distribution)
-{
-    struct pool *pool = &package->scan->pool;
-    text_list names = {0};
-    list_import_names(&(struct tops){pool, &names, 0}, distribution);
-    for (size_t i = 0; i < names.count; i++)
-        for (size_t j = 0, count = package->entries.count;
-             j < package->environment->sites.count && count == package->entries.count; j++)
-            record_read_module(package, package->environment->sites.items[j], names.items[i]);
+    free(text);
 }
 
 /* A line of a .pth file names a folder of sources, whatever their import names are. */
-static bool read_listed_modules(char *folder, void *context)
+static void read_listed_modules(struct package *package, struct node *path_file)
 {
-    struct package *package = context;
-    struct pool *pool = &package->scan->pool;
-    text_list markers = {0}, extensions = {0};
-    if (*folder != '/')
-        return true;
-    disk_glob(pool, folder, "*/__init__.py", &markers);
-    disk_glob(pool, folder, "*.so", &extensions);
-    for (size_t i = 0; i < markers.count; i++)
-        record_read_module(package, folder, path_name(path_folder(pool, markers.items[i])));
-    for (size_t i = 0; i < extensions.count; i++)
-        record_read_module(package, folder, path_name(extensions.items[i]));
-    return true;
-}
-
-static bool read_path_files(char *line, void *context)
-{
-    const struct reading *reading = context;
-    const char *path = recorded_path(line);
-    if (has_suffix(path, ".pth"))
-        disk_visit_lines(pool_print(&reading->package->scan->pool, "%s/%s", reading->root, path),
-                         read_listed_modules, reading->package);
-    return true;
-}
-
-static bool read_recorded_file(char *line, void *context)
-{
-    const struct reading *reading = context;
-    const char *path = recorded_path(line);
-    enum promise promise = package_consider(reading->package, path);
-
-    if (has_prefix(path, "__editable__") && has_suffix(path, "_finder.py"))
-        disk_visit_lines(pool_print(&reading->package->scan->pool, "%s/%s", reading->root, path),
-                         read_mapped_modules, reading->package);
-    /* What lies outside the site is not where RECORD says after pip install --target. */
-    if (promise == PROMISES_LIBRARY && has_prefix(path, "../"))
-        promise = MAY_BE_BINARY;
-    package_add_file(reading->package, reading->root, path, promise);
-    return true;
-}
-
-/* conda writes its JSON with one path on each line, and megabytes of checksums after them. */
-static bool read_conda_file(char *line, void *context)
-{
-    struct reading *reading = context;
-    line += strspn(line, " \t");
-    if (!reading->is_in_list) {
-        reading->is_in_list = strcmp(line, "\"files\": [") == 0;
-        return true;
+    char *text = tree_read(path_file, NULL), *rest = text;
+    for (char *line; (line = text_next_line(&rest));) {
+        struct node *folder = *line == '/' ? system_find(package->system, line) : NULL;
+        if (folder && tree_list(folder))
+            EACH (listed, folder->listing)
+                if ((has_suffix(listed->name, ".so") ||
+                     tree_has_file(tree_find(folder, listed->name), "__init__.py")) &&
+                    !module_is_hidden(package->environment, folder, listed->name))
+                    record_read_module(package, folder, listed->name);
     }
-    if (*line != '"')
-        return false;
-    const char *path = recorded_path(line);
-    enum promise promise = package_consider(reading->package, path);
-    if (reading->package->is_one_of_many) {
+    free(text);
+}
+
+/* Its .pth file has put its sources on the path, where a copy further up can hide them. */
+static void read_editable_sources(struct package *package, struct distribution *distribution)
+{
+    EACH (top, *distribution_tops(distribution))
+        if (has_prefix(*top, "__editable__") && has_suffix(*top, "_finder.py"))
+            read_mapped_modules(package, tree_find(distribution->root, *top));
+
+    text_list names =
+        package->files.count ? (text_list){0} : distribution_import_names(distribution);
+    EACH (name, names)
+        if (module_site(package->environment, *name))
+            record_read_module(package, module_site(package->environment, *name), *name);
+
+    EACH (top, *distribution_tops(distribution))
+        if (!package->files.count && has_suffix(*top, ".pth"))
+            read_listed_modules(package, tree_find(distribution->root, *top));
+}
+
+/* False if there is no RECORD. */
+static bool read_pip_files(struct package *package, const struct distribution *distribution)
+{
+    char *text = distribution_read(distribution, "RECORD"), *rest = text;
+    bool is_read = text != NULL;
+    for (char *line; (line = text_next_line(&rest));) {
+        const char *path = distribution_take_path(&line);
+        enum promise promise = package_consider(package, path);
+        struct word top;
+        if (promise == PROMISES_NOTHING)
+            continue;
+        /* What lies outside the site is not where RECORD says after pip install --target. */
+        if (promise == PROMISES_LIBRARY && has_prefix(path, "../"))
+            promise = MAY_BE_BINARY;
+        TEXT_SET(top.text, "%.*s", (int)strcspn(path, "/"), path);
+        /* A library is loaded by its path, whichever site Python takes its package from. */
+        if (has_prefix(path_name(path), "lib") ||
+            !module_is_hidden(package->environment, distribution->root, top.text))
+            package_add_file(package, distribution->root, path, path, promise);
+    }
+    free(text);
+    return is_read;
+}
+
+/* Most of a record is checksums, megabytes of them, so only the list of files is parsed. */
+static json_t *parse_conda_files(struct package *package, const char *text)
+{
+    for (const char *at = text; (at = strstr(at, "\"files\""));) {
+        at += strlen("\"files\"");
+        at += strspn(at, " \t\r\n");
+        if (*at == ':' && at[1 + strspn(at + 1, " \t\r\n")] == '[')
+            return parse(package, at + 1, JSON_DISABLE_EOF_CHECK);
+    }
+    return parse(package, text, 0);
+}
+
+static void read_conda_files(struct package *package, const struct distribution *distribution)
+{
+    char *text = tree_read(distribution->record, NULL);
+    json_t *files = text ? parse_conda_files(package, text) : NULL;
+    if (!files)
+        package_add_damage(package, distribution->record->path,
+                           text ? "is not JSON" : "cannot be read");
+    free(text);
+
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const char *path = json_string_value(json_array_get(files, i));
         /* Python packages have records of their own, and links often lead into absent packages. */
-        if (strstr(path, "site-packages/"))
-            return true;
-        promise = promise == PROMISES_LIBRARY ? MAY_BE_BINARY : promise;
+        if (!path || (package->is_one_of_many && strstr(path, "site-packages/")))
+            continue;
+        enum promise promise = package_consider(package, path);
+        if (package->is_one_of_many && promise == PROMISES_LIBRARY)
+            promise = MAY_BE_BINARY;
+        package_add_file(package, distribution->root, path, path, promise);
     }
-    package_add_file(reading->package, reading->root, path, promise);
-    return true;
+    json_decref(files);
 }
 
-static bool says(struct pool *pool, const struct distribution *distribution, const char *file,
-                 const char *words)
+static bool is_editable(struct package *package, const struct distribution *distribution)
 {
-    char text[PATH_MAX];
-    file_read_text(inside(pool, distribution, file), text, sizeof text);
-    return strstr(text, words) != NULL;
+    char *text = distribution_read(distribution, "direct_url.json");
+    json_t *origin = text ? parse(package, text, 0) : NULL;
+    bool is_so = json_is_true(json_object_get(json_object_get(origin, "dir_info"), "editable"));
+    json_decref(origin);
+    free(text);
+    return is_so;
 }
 
-static void read_top_folders(struct package *package, const struct reading *reading)
+static void read_requirements(struct package *package, const struct distribution *distribution)
 {
-    text_list tops = {0};
-    record_list_tops(&package->scan->pool, reading->distribution, &tops);
-    for (size_t i = 0; i < tops.count; i++)
-        record_read_module(package, reading->root, tops.items[i]);
+    char *text = distribution_read(distribution, "METADATA"), *rest = text;
+    for (char *line; (line = text_next_line(&rest)) && *line;) {
+        if (!text_skip((const char **)&line, "Requires-Dist: ") || strstr(line, "extra"))
+            continue;
+        line[strcspn(line, " <>=!~;[(")] = '\0';
+        EACH_TRAIT (row, EXPORTS)
+            if (trait_matches(row->packages, package_key(line).text))
+                package->required = row;
+    }
+    free(text);
 }
 
-void record_read_files(struct package *package, const struct distribution *distribution)
+void record_read_files(struct package *package, struct distribution *distribution)
 {
-    struct pool *pool = &package->scan->pool;
-    struct reading reading = {package, distribution, path_folder(pool, distribution->record),
-                              false};
-
     if (distribution->is_condas) {
-        reading.root = package->environment->prefix;
-        if (!disk_visit_lines(distribution->record, read_conda_file, &reading))
-            package_note_damage(package, distribution->record, "cannot be read");
+        read_conda_files(package, distribution);
         return;
     }
     /* conda moves and drops files after pip has recorded them. */
-    if (says(pool, distribution, "INSTALLER", "conda") ||
-        !disk_visit_lines(inside(pool, distribution, "RECORD"), read_recorded_file, &reading))
-        read_top_folders(package, &reading);
+    char *installer = distribution_read(distribution, "INSTALLER");
+    if ((installer && strstr(installer, "conda")) || !read_pip_files(package, distribution))
+        EACH (top, *distribution_tops(distribution))
+            if (!module_is_hidden(package->environment, distribution->root, *top))
+                record_read_module(package, distribution->root, *top);
+    free(installer);
 
-    if (says(pool, distribution, "direct_url.json", "\"editable\"")) {
-        package->is_editable = true;
-        if (!package->entries.count)
-            read_editable_sources(package, distribution);
-        if (!package->entries.count)
-            disk_visit_lines(inside(pool, distribution, "RECORD"), read_path_files, &reading);
-    }
+    package->is_editable = is_editable(package, distribution);
+    if (package->is_editable && !package->files.count)
+        read_editable_sources(package, distribution);
+    if (package_has_kernels(package))
+        read_requirements(package, distribution);
     /* setup.py develop leaves its record among the sources. */
     package->is_editable |=
-        has_suffix(distribution->record, ".egg-info") && !*distribution->version;
+        has_suffix(distribution->record->path, ".egg-info") && !*distribution->version;
 }

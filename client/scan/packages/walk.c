@@ -1,9 +1,5 @@
 #include "client/scan/packages/walk.h"
 
-#include "client/scan/packages/environment.h"
-#include "client/scan/packages/inodes.h"
-
-#include <dirent.h>
 #include <limits.h>
 #include <string.h>
 
@@ -14,111 +10,123 @@ enum {
 
 struct walk {
     struct package *package;
-    const char *root;
-    text_list *others; /* NULL inside a package */
-    void *visited;
+    bool reads_everything;
+    struct node *bounds; /* that no link is followed out of; or NULL */
+    bool met_way_out;
+    object_list others;
+    struct table visited;
     size_t entry_count;
-    char location[PATH_MAX];
-    const char *path; /* the end of `location` */
+    char path[PATH_MAX];
 };
 
-static void note_damage(struct walk *walk, const char *damage)
+static const char *keep_path(const struct walk *walk)
 {
-    package_note_damage(walk->package, walk->path, damage);
+    return pool_print(walk->package->system->pool, "%s",
+                      *walk->path ? walk->path : walk->package->label);
 }
 
-static void note_other(struct walk *walk)
-{
-    const char *path = pool_print(&walk->package->scan->pool, "%s", walk->location);
-    APPEND(&walk->package->scan->pool, *walk->others, path);
-}
-
-static void visit_file(struct walk *walk)
-{
-    enum promise promise = package_consider(walk->package, walk->path);
-    if (walk->others && has_suffix(walk->path, ".whl")) {
-        note_other(walk);
-        return;
-    }
-    if (walk->others && promise == PROMISES_NOTHING)
-        promise = MAY_BE_BINARY;
-    package_add_file(walk->package, walk->root, walk->path, promise);
-}
-
-static bool is_first_visit(struct walk *walk, DIR *folder)
-{
-    struct stat status;
-    if (fstat(dirfd(folder), &status) != 0)
-        return true;
-    void **mark = inodes_place(&walk->visited, &walk->package->scan->pool, &status);
-    bool is_first = mark && !*mark;
-    if (is_first)
-        *mark = walk;
-    return is_first;
-}
-
-static bool is_skipped(const char *name)
+/* What a build is never run from. */
+static bool is_skipped(const struct walk *walk, const char *name)
 {
     /* CMake keeps the programs that it tried the compiler on, which are for its default arch. */
-    static const char *const skipped[] = {".", "..", ".git", "__pycache__", "CMakeFiles"};
-    return text_find(skipped, COUNT(skipped), name) >= 0;
+    static const char *const tools[] = {".git", "__pycache__", "CMakeFiles", "__MACOSX",
+                                        "lost+found"};
+    static const char *const copies[] = {"~",     ".bak",  ".backup", ".old",
+                                         ".orig", ".save", ".tmp",    ".disabled"};
+    for (size_t i = 0; i < COUNT(copies); i++)
+        if (has_suffix(name, copies[i]))
+            return true;
+    /* libtool keeps what it has built in .libs. */
+    bool is_hidden = walk->reads_everything && *name == '.' && strcmp(name, ".libs") != 0;
+    return is_hidden || text_find(tools, COUNT(tools), name) >= 0;
 }
 
-static bool is_folder(const struct walk *walk, const struct dirent *entry)
+static bool holds_environment(struct node *folder)
 {
-    bool is_unsure = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
-    return is_unsure ? disk_has_folder(walk->location) : entry->d_type == DT_DIR;
+    return folder->kind == NODE_FOLDER &&
+           (interpreter_has_root(folder) || environment_is_site(folder));
+}
+
+static void visit_file(struct walk *walk, struct node *folder, const char *name)
+{
+    enum promise promise = package_consider(walk->package, walk->path);
+    /* No loader asks for libk.so.2024-05-01, or for libk.so.broken. */
+    if (walk->reads_everything && promise == PROMISES_NOTHING && !strstr(name, ".so."))
+        promise = MAY_BE_BINARY;
+    package_add_file(walk->package, folder, name, walk->path, promise);
+}
+
+static void visit_folder(struct walk *walk, struct node *folder, int level);
+
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_LEVELS bounds it */
+static void visit(struct walk *walk, struct node *folder, const struct listed *listed, int level)
+{
+    bool is_wheel =
+        walk->reads_everything && has_suffix(listed->name, ".whl") && *listed->name != '.';
+    struct node *node = listed->may_be_folder || is_wheel ? tree_find(folder, listed->name) : NULL;
+    bool is_build = is_wheel || (node && walk->reads_everything && holds_environment(node));
+    if (is_build)
+        APPEND(walk->package->system->pool, walk->others,
+               ((struct object){keep_path(walk), .node = node}));
+    else if (is_skipped(walk, listed->name))
+        return;
+    else if (node && node->kind >= NODE_FILE && walk->bounds && !tree_is_within(node, walk->bounds))
+        walk->met_way_out = true;
+    else if (node && node->kind == NODE_FOLDER)
+        visit_folder(walk, node, level + 1);
+    else
+        visit_file(walk, folder, listed->name);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_LEVELS bounds it */
-static void visit_folder(struct walk *walk, int level)
+static void visit_folder(struct walk *walk, struct node *folder, int level)
 {
-    DIR *folder = opendir(walk->location);
-    if (!folder) {
-        struct source failed = {0};
-        source_refuse_errno(&failed);
-        note_damage(walk, failed.problem.text);
+    struct package *package = walk->package;
+    size_t length = strlen(walk->path);
+    if (walk->entry_count > MAX_ENTRIES ||
+        !table_add(package->system->pool, &walk->visited, folder, NULL, folder))
         return;
-    }
-    size_t length = strlen(walk->location);
-    const char *slash = walk->location[length - 1] == '/' ? "" : "/";
-    const struct dirent *entry;
-    for (bool is_new = is_first_visit(walk, folder);
-         is_new && walk->entry_count <= MAX_ENTRIES && (entry = readdir(folder));
-         walk->location[length] = '\0') {
-        if (is_skipped(entry->d_name))
-            continue;
-        TEXT_APPEND(walk->location, "%s%s", slash, entry->d_name);
-        if (++walk->entry_count > MAX_ENTRIES)
-            note_damage(walk, "is past the 1,000,000 entries that a folder may have");
-        else if (level == MAX_LEVELS || length + strlen(entry->d_name) + 2 > PATH_MAX)
-            note_damage(walk, "is too deep in its folder");
-        else if (!is_folder(walk, entry))
-            visit_file(walk);
-        else if (walk->others &&
-                 (environment_is_root(walk->location) || environment_is_site(walk->location)))
-            note_other(walk);
-        else
-            visit_folder(walk, level + 1);
-    }
-    closedir(folder);
+    if (!tree_list(folder) ||
+        (folder->listing.count &&
+         tree_child(folder, folder->listing.items->name)->kind == NODE_LOCKED))
+        package_add_damage(
+            package, keep_path(walk),
+            tree_problem(folder->error ? folder : tree_child(folder, folder->listing.items->name)));
+    else if ((walk->entry_count += folder->listing.count) > MAX_ENTRIES)
+        package_add_damage(package, keep_path(walk),
+                           "is past the 1,000,000 entries that a folder may have");
+    else
+        EACH (listed, folder->listing) {
+            TEXT_APPEND(walk->path, "%s%s", length && walk->path[length - 1] != '/' ? "/" : "",
+                        listed->name);
+            if (level == MAX_LEVELS || length + strlen(listed->name) + 2 > PATH_MAX)
+                package_add_damage(package, keep_path(walk), "is too deep in its folder");
+            else
+                visit(walk, folder, listed, level);
+            walk->path[length] = '\0';
+        }
 }
 
-static void start(struct walk *walk, const char *path)
+static struct walk *start(struct walk *walk, struct node *folder, const char *path)
 {
-    TEXT_SET(walk->location, "%s%s", walk->root ? walk->root : "", walk->root ? "/" : "");
-    walk->path = strchr(walk->location, '\0');
-    TEXT_APPEND(walk->location, "%s", path);
-    visit_folder(walk, 0);
-    inodes_clear(&walk->visited);
+    TEXT_SET(walk->path, "%s", path);
+    visit_folder(walk, folder, 0);
+    return walk;
 }
 
-void walk_package(struct package *package, const char *root, const char *path)
+void walk_package(struct package *package, struct node *folder, const char *path)
 {
-    start(&(struct walk){.package = package, .root = root}, path);
+    start(&(struct walk){.package = package}, folder, path);
 }
 
-void walk_folder(struct package *package, const char *path, text_list *others)
+object_list walk_folder(struct package *package, struct node *folder, const char *path)
 {
-    start(&(struct walk){.package = package, .others = others}, path);
+    const struct walk *walk = start(&(struct walk){package, true, .bounds = folder}, folder, path);
+    package->is_importable = tree_has_file(folder, "__init__.py");
+    if (!walk->met_way_out || package_has_kernels(package))
+        return walk->others;
+
+    /* A folder can be nothing but links, as those of Bazel and Nix are. */
+    package->damaged.count = 0;
+    return start(&(struct walk){package, .reads_everything = true}, folder, path)->others;
 }

@@ -1,0 +1,90 @@
+/* What a binary's strings give away. */
+#include "client/scan/formats/fatbin.h"
+#include "client/scan/formats/layout.h"
+#include "client/scan/formats/payload.h"
+#include "core/builds/archlist.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    MAX_NEEDED = 1024,
+    MAX_NAMED = 64,
+};
+
+const char *layout_keep_name(struct layout *layout, struct span names, uint64_t at)
+{
+    char name[4 * PATH_MAX];
+    span_text(names, at, name, NAME_MAX + 1);
+    if (strlen(name) == NAME_MAX) /* as a run path can be */
+        span_text(names, at, name, sizeof name);
+    return pool_print(layout->inventory.pool, "%s", name);
+}
+
+bool layout_add_needed(struct layout *layout, struct span names, uint64_t at)
+{
+    APPEND(layout->inventory.pool, layout->binary.needed, layout_keep_name(layout, names, at));
+    return layout->binary.needed.count <= MAX_NEEDED ||
+           source_refuse(names.source, "is linked to too many libraries");
+}
+
+/* Code that opens the driver by name is linked to nothing that gives it away. */
+static bool mentions_cuda(struct span strings)
+{
+    static const char *const signs[] = {"libcuda", "nvcuda", "libnvrtc", "libcublas",
+                                        "cuInit",  "__cuda", ".nv_fatb"};
+    for (size_t i = 0; i < COUNT(signs); i++)
+        if (span_mentions(strings, signs[i]))
+            return true;
+    return false;
+}
+
+static void find_library_names(struct layout *layout, struct span strings)
+{
+    text_list *named = &layout->binary.named;
+    for (uint64_t at = 0; named->count < MAX_NAMED && span_find(strings, ".so", strlen(".so"), &at);
+         at++) {
+        char before[PATH_MAX];
+        size_t length = MIN(at, sizeof before);
+        if (!span_read(strings, at - length, before, length))
+            return;
+        const char *end_of_previous = memrchr(before, '\0', length);
+        uint64_t start =
+            at - length + (end_of_previous ? (size_t)(end_of_previous + 1 - before) : 0);
+        const char *name = layout_keep_name(layout, strings, start);
+        if (!strpbrk(name, " %\n") && !has_prefix(name, ".so"))
+            APPEND(layout->inventory.pool, *named, name);
+    }
+}
+
+/* The linker can leave the list without a NUL before it, right behind some other constant. A lone
+ * target there is more likely the end of a message. */
+static const char *find_arch_list(struct pool *pool, struct span strings)
+{
+    struct code list = CODE_WITH_ROOM;
+    struct error ignored;
+    for (uint64_t at = 0; span_find(strings, "sm_", strlen("sm_"), &at); at++) {
+        char text[512], before = '\0';
+        span_text(strings, at, text, sizeof text);
+        if ((at == 0 || span_read(strings, at - 1, &before, 1)) &&
+            archlist_parse_plain(text, &list, &ignored) && (!before || list.image_count > 1))
+            return pool_print(pool, "%s", text);
+    }
+    return NULL;
+}
+
+void layout_search(struct layout *layout, struct span strings, unsigned searches)
+{
+    struct binary *binary = &layout->binary;
+    if (searches & FIND_SIGNS) {
+        binary->shows_cuda |=
+            mentions_cuda(strings) || (binary->damage && span_mentions(strings, FATBIN_MAGIC));
+        if (binary->type == TYPE_PROGRAM && binary->opens_libraries)
+            find_library_names(layout, strings);
+    }
+    if (searches & FIND_COMPILER_VERSION)
+        binary->compiler_version = payload_find_toolkit(strings);
+    if (searches & FIND_ARCH_LIST)
+        binary->arch_list = find_arch_list(layout->inventory.pool, strings);
+}

@@ -1,0 +1,17 @@
+/* Makes a build, which is a list of needs, out of a package whose files have been read. */
+#pragma once
+
+#include "client/scan/packages/package.h"
+#include "core/builds/build.h"
+
+/* A build, and what an environment or a folder has to know to tell whether it was asked about. */
+struct assembly {
+    struct build build;
+    bool has_own_kernels;
+    bool shows_cuda; /* in any way, if only by a name */
+};
+
+struct assembly assemble(struct package *package);
+
+/* For a build of which nothing can be said but this. */
+struct build assemble_one_need(struct pool *pool, const char *name, struct need need);

@@ -1,0 +1,58 @@
+#include "client/scan/needs/backend.h"
+
+#include "client/scan/needs/links.h"
+#include "core/nvidia/libraries.h"
+
+#include <string.h>
+
+static const char *other_backend(const struct binary *binary)
+{
+    EACH (name, binary->needed)
+        if (strstr(*name, "amdhip64") || strstr(*name, "sycl"))
+            return strstr(*name, "sycl") ? XPU : ROCM;
+    return binary->has_hip_code ? ROCM : NULL;
+}
+
+static bool links_to_cuda(const struct binary *binary)
+{
+    EACH (name, binary->needed)
+        if (nvidia_library(*name))
+            return true;
+    return binary->shows_cuda;
+}
+
+static bool may_lead_to_cuda(struct package *package, const struct object *file)
+{
+    /* A lone program has no folder to show that its plugins are for the CPU too. */
+    return (package->is_lone_file && file->binary->type == TYPE_PROGRAM &&
+            file->binary->opens_libraries) ||
+           links_follow(package, file, NULL).leads_out_of_sight ||
+           reader_read(package->system->reader, file->node, FIND_SIGNS)->shows_cuda;
+}
+
+static bool may_use_cuda(struct package *package)
+{
+    if (package_trait(package, SHIPS_KERNELS))
+        return false;
+    /* Searching the strings of a whole environment would take longer than all the rest. */
+    EACH (file, package->files)
+        if (links_to_cuda(file->binary) ||
+            (!package->is_one_of_many && may_lead_to_cuda(package, file)))
+            return true;
+    return package->may_compile || (!package->files.count && !package->is_one_of_many);
+}
+
+struct need backend_without_kernels(struct package *package)
+{
+    EACH (file, package->files)
+        if (other_backend(file->binary))
+            return (struct need){NEED_CUDA_CODE, .title = other_backend(file->binary)};
+    return (struct need){.kind = may_use_cuda(package) ? NEED_KERNELS : NEED_CUDA_CODE};
+}
+
+bool backend_shows_in_remains(const struct package *package, const struct object *damaged)
+{
+    return name_mentions_cuda(damaged->path) || nvidia_library(path_name(damaged->path)) ||
+           (damaged->node &&
+            reader_read(package->system->reader, damaged->node, FIND_SIGNS)->shows_cuda);
+}

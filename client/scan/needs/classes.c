@@ -1,0 +1,198 @@
+#include "client/scan/needs/classes.h"
+
+#include "core/nvidia/libraries.h"
+
+#include <string.h>
+
+static int by_family(const void *first, const void *second)
+{
+    const struct part *a = first, *b = second;
+    int order = strcmp(a->family, b->family);
+    return order ? order : strcmp(a->file.path, b->file.path);
+}
+
+static void sort_into_choices(struct parts *parts)
+{
+    SORT(parts->list, by_family);
+    EACH (part, parts->list)
+        part->is_alternative = part > parts->list.items &&
+                               strcmp(part[-1].family, part->family) == 0 &&
+                               part->code.image_count && part[-1].code.image_count;
+}
+
+static struct part *first_of_choice(struct part *part)
+{
+    while (part->is_alternative)
+        part--;
+    return part;
+}
+
+/* A choice has the class of its first part. */
+static void give_class(struct part *part, enum need_class class, enum rule rule)
+{
+    part->is_listed = true;
+    part->class = class;
+    part->rule = rule;
+}
+
+static size_t count_fitting_libraries(const struct part *part)
+{
+    size_t count = 0;
+    EACH (link, part->links.libraries)
+        count += link_has_to_fit(link);
+    return count;
+}
+
+static bool speaks_before(const struct part *a, const struct part *b)
+{
+    if (!a->code.image_count != !b->code.image_count)
+        return a->code.image_count;
+    if (a->role != b->role)
+        return a->role < b->role;
+    if (!a->code.image_count)
+        return count_fitting_libraries(a) > count_fitting_libraries(b);
+    return code_compare_reach(&a->code, &b->code) > 0;
+}
+
+/* Among the parts from `first` on. */
+static struct part *find_speaker(const struct parts *parts, size_t first)
+{
+    struct part *speaker = NULL, *bulk = NULL;
+    for (size_t i = first; i < parts->list.count; i++) {
+        struct part *part = &parts->list.items[i];
+        if (part->role == ROLE_OWN && !code_is_per_arch(&part->code) &&
+            (!bulk || part->code.module_count > bulk->code.module_count))
+            bulk = part;
+    }
+    for (size_t i = first; i < parts->list.count; i++) {
+        struct part *part = &parts->list.items[i];
+        bool is_stray = bulk && code_dwarfs(&bulk->code, &part->code);
+        if (!is_stray && (!speaker || speaks_before(part, speaker)))
+            speaker = part;
+    }
+    return speaker;
+}
+
+/* Whether this is another package's library, around which the package's own kernels are a shell. */
+static bool does_the_work(const struct parts *parts, const struct part *library)
+{
+    EACH (part, parts->list)
+        if (part->role == ROLE_OWN && !code_dwarfs(&library->code, &part->code))
+            return false;
+    return true;
+}
+
+const struct part *classes_for_package(struct parts *parts)
+{
+    sort_into_choices(parts);
+    struct part *speaker = find_speaker(parts, 0);
+    if (!speaker)
+        return NULL;
+
+    /* NVIDIA's libraries and loose images do not count: in every healthy installation, some of
+     * those are for other GPUs. */
+    EACH (part, parts->list) {
+        if (part->role >= ROLE_LOOSE || !part->code.image_count)
+            continue;
+        if (part->role == ROLE_OWN)
+            give_class(part, UNCLASSED, RULE_OTHER_KERNELS);
+        else if (speaker->role == ROLE_OWN && does_the_work(parts, part))
+            give_class(part, REQUIRED, RULE_DOES_THE_WORK);
+        else
+            give_class(part, OPTIONAL, RULE_BORROWED);
+    }
+    give_class(first_of_choice(speaker), REQUIRED, RULE_MAIN_KERNELS);
+    return speaker;
+}
+
+static bool runs_kernels(const struct part *part)
+{
+    return part->code.image_count || count_fitting_libraries(part);
+}
+
+static bool loads_kernels(const struct links *links)
+{
+    EACH (link, links->libraries)
+        if (link_has_to_fit(link) || (link->object && !nvidia_library(path_name(link->name))))
+            return true;
+    return false;
+}
+
+static bool is_for_one_gpu(const struct code *code)
+{
+    for (size_t i = 0; i < code->image_count; i++)
+        if (code->images[i].target.suffix != 'a')
+            return false;
+    return code->image_count > 0;
+}
+
+static void add_linked(struct parts *parts, const struct object *program)
+{
+    size_t first = parts->list.count;
+    parts_add(parts, program, NULL);
+    const struct part *speaker = find_speaker(parts, first);
+    for (size_t i = first; i < parts->list.count; i++) {
+        struct part *part = &parts->list.items[i];
+        /* A program that has general kernels calls those for one GPU only on that GPU. */
+        if (part != speaker && is_for_one_gpu(&part->code))
+            give_class(part, UNCLASSED, RULE_OTHER_KERNELS);
+        else if (runs_kernels(part))
+            give_class(part, REQUIRED, RULE_PROGRAM);
+    }
+}
+
+/* Of the plugins that a program has the names of, it may open any, and has to open one. */
+static void add_opened(struct parts *parts, const struct object *program)
+{
+    size_t first = parts->list.count;
+    const struct binary *searched =
+        reader_read(parts->package->system->reader, program->node, FIND_SIGNS);
+    if (searched->named.count)
+        parts_add(parts, program, &searched->named);
+    struct part *speaker = find_speaker(parts, first);
+    for (size_t i = first; i < parts->list.count; i++)
+        if (parts->list.items[i].code.image_count)
+            give_class(&parts->list.items[i], UNCLASSED, RULE_OTHER_KERNELS);
+    if (speaker && runs_kernels(speaker))
+        give_class(speaker, REQUIRED, RULE_PROGRAM);
+}
+
+static void add_unloaded(struct parts *parts)
+{
+    size_t first = parts->list.count;
+    EACH (file, parts->package->files)
+        if (file->binary->type == TYPE_LIBRARY && file->binary->code.image_count)
+            parts_add(parts, file, NULL);
+    for (size_t i = first; i < parts->list.count; i++)
+        if (parts->list.items[i].role == ROLE_OWN)
+            give_class(&parts->list.items[i], OPTIONAL, RULE_UNLOADED);
+}
+
+const struct part *classes_for_programs(struct parts *parts)
+{
+    struct package *package = parts->package;
+    EACH (file, package->files) {
+        if (file->binary->type != TYPE_PROGRAM)
+            continue;
+        struct links links =
+            file->binary->code.image_count ? (struct links){0} : links_follow(package, file, NULL);
+        if (file->binary->code.image_count || loads_kernels(&links))
+            add_linked(parts, file);
+        else if (file->binary->opens_libraries)
+            add_opened(parts, file);
+    }
+    add_unloaded(parts);
+    sort_into_choices(parts);
+
+    const struct part *speaker = NULL;
+    EACH (part, parts->list) {
+        if (!part->is_listed || part->class != REQUIRED)
+            continue;
+        give_class(first_of_choice(part), REQUIRED, RULE_PROGRAM);
+        if (!speaker || speaks_before(part, speaker))
+            speaker = part;
+    }
+    if (!speaker)
+        *parts = (struct parts){.package = package};
+    return speaker;
+}

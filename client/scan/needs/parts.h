@@ -1,0 +1,46 @@
+/* The files of a package that have to do with CUDA, each with what it loads. */
+#pragma once
+
+#include "client/scan/needs/links.h"
+#include "core/builds/build.h"
+
+/* In the order of their right to speak for a package. */
+enum role {
+    ROLE_OWN,
+    ROLE_BORROWED,      /* another package's library, which this one links to */
+    ROLE_LOOSE,         /* a bare cubin, fatbin or PTX */
+    ROLE_NVIDIAS,       /* one of NVIDIA's libraries, shipped inside */
+    ROLE_NVIDIAS_EXTRA, /* likewise, but one whose kernels need not fit */
+};
+
+struct part {
+    struct object file;
+    enum role role;
+    struct code code; /* the file's, unless the package says which of its groups is its own */
+    struct links links;
+    const char *family; /* its path without CUDA version or arch, which its alternatives share */
+
+    /* These are for client/scan/needs/classes.c to fill in. */
+    bool is_alternative; /* to the part before it: the package loads one of them */
+    bool is_listed;      /* among the build's needs */
+    enum need_class class;
+    enum rule rule;
+};
+
+struct parts {
+    struct package *package;
+    LIST(struct part) list;
+    struct table seen;     /* by node */
+    const char *companion; /* the installed package that they extend; or NULL */
+    int companion_cuda;
+};
+
+/* Adds a file, and the libraries with kernels that it brings in, unless they are there already or
+ * have nothing to do with CUDA. `named` is as for links_follow(). */
+void parts_add(struct parts *parts, const struct object *file, const text_list *named);
+
+/* Adds all that can speak for the package, as its rows have it. */
+void parts_gather(struct parts *parts);
+
+/* Whether the link is to one of NVIDIA's libraries whose kernels have to fit. */
+bool link_has_to_fit(const struct link *link);

@@ -1,0 +1,162 @@
+#include "client/scan/paths.h"
+
+#include "client/scan/bytes/zip.h"
+#include "client/scan/listing.h"
+#include "client/scan/packages/walk.h"
+#include "client/scan/python/distribution.h"
+#include "client/scan/survey.h"
+
+#include <string.h>
+
+static bool is_named_like_build(struct package *package, const char *path)
+{
+    static const char *const extensions[] = {".whl", ".zip", ".o", ".a"};
+    const char *extension = strrchr(path_name(path), '.');
+    return extension && (text_find(extensions, COUNT(extensions), extension) >= 0 ||
+                         package_consider(package, path) >= MAY_BE_BINARY);
+}
+
+static bool read_environment(struct scan *scan, struct system *system, struct node *folder,
+                             const char *label)
+{
+    struct environment environment = {.system = system};
+    if (!environment_from_folder(&environment, folder))
+        return false;
+    survey_read(scan, &environment, label);
+    return true;
+}
+
+/* Of what a folder happens to hold, only CUDA builds were asked about, as in an environment. */
+static bool has_to_run(const struct build *build)
+{
+    bool is_incidental = false,
+         has_cuda = build->code.image_count || build->needs->kind == NEED_COMPILER;
+    for (const struct trait *row = traits; build->package && row < traits + trait_count; row++) {
+        if (!trait_is_of(row, package_key(build->package).text, build->version))
+            continue;
+        if (row->kind == WANTED_ON_GPU)
+            return true;
+        is_incidental |= row->kind == INCIDENTAL;
+    }
+    return build->needs->kind == NEED_READABLE || (has_cuda && !is_incidental);
+}
+
+static void drop_bystanders(struct scan *scan, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < scan->builds.count; i++)
+        if (has_to_run(&scan->builds.items[i]))
+            scan->builds.items[kept++] = scan->builds.items[i];
+    if (kept > first)
+        scan->builds.count = kept;
+}
+
+static void read_zip(struct scan *scan, struct system *outer, struct node *file, const char *label);
+
+/* NOLINTNEXTLINE(misc-no-recursion): a wheel's own wheels are not read */
+static void read_folder(struct scan *scan, struct package *package, struct node *folder,
+                        const char *path)
+{
+    struct system *system = package->system;
+    size_t first = scan->builds.count;
+    object_list others = walk_folder(package, folder, path);
+    if (!others.count || package->files.count || package->damaged.count)
+        listing_add_build(scan, package);
+
+    EACH (other, others) {
+        const char *label =
+            system->label ? path_join(&scan->pool, system->label, other->path) : other->path;
+        if (!read_environment(scan, system, other->node, label))
+            read_zip(scan, system, other->node, label);
+    }
+    if (others.count && !scan->pool.is_exhausted)
+        drop_bystanders(scan, first);
+}
+
+static void name_wheel(struct package *package, struct node *root)
+{
+    text_list records = {0};
+    tree_glob(root, "*.dist-info/METADATA", &records);
+    if (!records.count)
+        return;
+    struct distribution own = distribution_named(
+        package->system->pool, path_folder(package->system->pool, records.items[0]));
+    package_set_name(package, own.name, own.version);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a wheel's own wheels are not read */
+static void read_zip(struct scan *scan, struct system *outer, struct node *file, const char *label)
+{
+    const char *problem;
+    void (*on_progress)(uint64_t, uint64_t) = scan->options.on_progress;
+    struct tree *zip = tree_of_zip(file, on_progress, &problem);
+    struct system system = {outer->pool, outer->reader, zip ? &zip->root : NULL, .label = label};
+    struct package package = {&system, .label = label};
+    if (zip)
+        name_wheel(&package, &zip->root);
+    else
+        package_add_damage(&package, label, problem);
+
+    if (zip && !package.name && !outer->label) {
+        read_folder(scan, &package, &zip->root, "");
+    } else {
+        if (zip)
+            walk_package(&package, &zip->root, "");
+        listing_add_build(scan, &package);
+    }
+    if (zip)
+        tree_release(zip);
+    if (on_progress)
+        on_progress(file->stamp.size, file->stamp.size);
+}
+
+static bool is_zip(struct node *file, enum format format)
+{
+    struct opened opened;
+    if (format != FORMAT_OTHER && format != FORMAT_REMAINS)
+        return format == FORMAT_ZIP;
+    tree_open(file, &opened);
+    bool has_end = zip_has_end(opened.whole);
+    tree_close(&opened);
+    return has_end;
+}
+
+static bool read_python(struct scan *scan, const char *path)
+{
+    struct environment environment = {.system = &scan->host};
+    struct interpreter python;
+    if (!interpreter_has_name(path) ||
+        !interpreter_find(&scan->host, strchr(path, '/') ? path : path_join(&scan->pool, ".", path),
+                          &python))
+        return false;
+    environment_add_python(&environment, &python);
+    environment_finish(&environment);
+    survey_read(scan, &environment, path);
+    return true;
+}
+
+bool paths_read(struct scan *scan, const char *path, struct error *error)
+{
+    struct system *system = &scan->host;
+    struct node *node = system_find(system, path);
+    struct package package = {system, .label = path, .is_lone_file = node->kind != NODE_FOLDER};
+    if (node->kind == NODE_FOLDER) {
+        if (!read_environment(scan, system, node, path))
+            read_folder(scan, &package, node, path);
+        return true;
+    }
+    if (read_python(scan, path))
+        return true;
+
+    enum format format = reader_read(system->reader, node, 0)->format;
+    if (is_zip(node, format)) {
+        read_zip(scan, system, node, path);
+        return true;
+    }
+    if (format == FORMAT_OTHER && !is_named_like_build(&package, path))
+        return fail(error, "'%s' is not a library, a program, device code or a wheel",
+                    text_cleaned(path).text);
+    package_add_file(&package, system->here, path, path, PROMISES_LIBRARY);
+    listing_add_build(scan, &package);
+    return true;
+}

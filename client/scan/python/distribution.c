@@ -1,0 +1,183 @@
+#include "client/scan/python/distribution.h"
+
+#include "client/scan/python/modules.h"
+#include "core/builds/traits.h"
+
+#include <limits.h>
+#include <string.h>
+
+char *distribution_read(const struct distribution *distribution, const char *file)
+{
+    return tree_read(tree_find(distribution->record, file), NULL);
+}
+
+char *distribution_take_path(char **line)
+{
+    if (**line != '"')
+        return strsep(line, ",");
+    ++*line;
+    char *path = strsep(line, "\"");
+    strsep(line, ",");
+    return path;
+}
+
+struct distribution distribution_named(struct pool *pool, const char *record_name)
+{
+    struct distribution found = {.is_condas = has_suffix(record_name, ".json")};
+    char name[NAME_MAX + 1];
+    TEXT_SET(name, "%s", record_name);
+    char *extension = strrchr(name, '.'), *dash;
+    if (extension)
+        *extension = '\0';
+
+    /* conda writes name-version-build, with dashes in the name; pip has none in either. */
+    if (found.is_condas && (dash = strrchr(name, '-')))
+        *dash = '\0';
+    dash = found.is_condas ? strrchr(name, '-') : strchr(name, '-');
+    if (dash)
+        *dash++ = '\0';
+    for (char *underscore; !found.is_condas && (underscore = strchr(name, '_'));)
+        *underscore = '-';
+    found.name = pool_print(pool, "%s", name);
+    found.version = dash ? pool_print(pool, "%.*s", (int)strcspn(dash, "-"), dash) : "";
+    return found;
+}
+
+/* How many of its files are gone, or have another size than it recorded. */
+static size_t count_changed_files(const struct distribution *distribution)
+{
+    char *text = distribution_read(distribution, "RECORD"), *rest = text;
+    size_t count = text ? 0 : SIZE_MAX;
+    for (char *line; (line = text_next_line(&rest));) {
+        const char *path = distribution_take_path(&line), *size = line ? strchr(line, ',') : NULL;
+        const struct node *file = tree_find(distribution->root, path);
+        bool has_size = size && size[1];
+        count += !has_prefix(path, "../") && !has_suffix(path, ".pyc") &&
+                 (file->kind != NODE_FILE ||
+                  (has_size && strtoull(size + 1, NULL, 10) != file->stamp.size));
+    }
+    free(text);
+    return count;
+}
+
+/* pip install --target leaves the old record beside the new one, of a higher version or not. */
+static bool is_truer(const struct distribution *a, const struct distribution *b)
+{
+    size_t changed_of_a = count_changed_files(a), changed_of_b = count_changed_files(b);
+    if (changed_of_a != changed_of_b)
+        return changed_of_a < changed_of_b;
+    return a->record->stamp.modified_ns >= b->record->stamp.modified_ns;
+}
+
+static void add(struct environment *environment, struct node *root, struct node *record,
+                const char *record_name)
+{
+    struct pool *pool = environment->system->pool;
+    struct distribution made = distribution_named(pool, record_name);
+    made.root = root;
+    made.record = record;
+    struct word key = package_key(made.name);
+    struct distribution *last = table_get(&environment->distributions_by_key, NULL, key.text);
+    while (last && last->next_of_name)
+        last = last->next_of_name;
+    if (last && last->root == root && last->is_condas == made.is_condas) {
+        if (is_truer(&made, last))
+            *last = made;
+        return;
+    }
+
+    struct distribution *kept = POOL_KEEP(pool, made);
+    if (kept)
+        APPEND(pool, environment->distributions, kept);
+    if (last)
+        last->next_of_name = kept;
+    else
+        table_add(pool, &environment->distributions_by_key, NULL, pool_print(pool, "%s", key.text),
+                  kept);
+}
+
+void distributions_add_site(struct environment *environment, struct node *site)
+{
+    if (has_suffix(site->path, ".egg"))
+        add(environment, site, tree_find(site, "EGG-INFO"), path_name(site->path));
+    /* pip renames what it is about to replace to ~oo, and leaves that if it is interrupted. */
+    EACH (listed, site->listing)
+        if ((has_suffix(listed->name, ".dist-info") || has_suffix(listed->name, ".egg-info")) &&
+            !strchr("~-.", *listed->name))
+            add(environment, site, tree_find(site, listed->name), listed->name);
+}
+
+void distributions_add_conda(struct environment *environment, struct node *prefix)
+{
+    text_list records = {0};
+    tree_glob(prefix, "conda-meta/*.json", &records);
+    EACH (record, records)
+        add(environment, prefix, tree_find(prefix, *record), path_name(*record));
+}
+
+/* Takes text with a path on each line, or NULL. False if there are none. */
+static bool add_tops(struct pool *pool, char *text, text_list *tops)
+{
+    struct table seen = {0};
+    char *rest = text;
+    for (char *line; (line = text_next_line(&rest));) {
+        char *name = distribution_take_path(&line);
+        name[strcspn(name, "/")] = '\0';
+        if (!*name || *name == '.' || table_get(&seen, NULL, name))
+            continue;
+        const char *kept = pool_print(pool, "%s", name);
+        table_add(pool, &seen, NULL, kept, kept);
+        APPEND(pool, *tops, kept);
+    }
+    free(text);
+    return tops->count > 0;
+}
+
+text_list distribution_import_names(const struct distribution *distribution)
+{
+    struct pool *pool = distribution->root->tree->forest->pool;
+    struct word name = package_key(distribution->name);
+    text_list names = {0};
+    for (char *dash; (dash = strchr(name.text, '-'));)
+        *dash = '_';
+    if (!add_tops(pool, distribution_read(distribution, "top_level.txt"), &names))
+        APPEND(pool, names, pool_print(pool, "%s", name.text));
+    return names;
+}
+
+const text_list *distribution_tops(struct distribution *distribution)
+{
+    struct pool *pool = distribution->root->tree->forest->pool;
+    if (!distribution->tops.count && !distribution->is_condas &&
+        !add_tops(pool, distribution_read(distribution, "RECORD"), &distribution->tops))
+        distribution->tops = distribution_import_names(distribution);
+    return &distribution->tops;
+}
+
+/* Whether other sites have taken over its modules. Stray names, such as "tests", do not count. */
+static bool is_hidden(const struct environment *environment, struct distribution *distribution)
+{
+    bool has_hidden = false, has_visible = false;
+    if (environment->sites.count == 1)
+        return false;
+    EACH (top, *distribution_tops(distribution)) {
+        struct word name = module_name(*top);
+        bool is_lost = module_is_hidden(environment, distribution->root, *top);
+        if (strcmp(package_key(name.text).text, package_key(distribution->name).text) == 0)
+            return is_lost;
+        has_hidden |= is_lost;
+        has_visible |= !is_lost && name.text[0] && !has_prefix(name.text, "__");
+    }
+    return has_hidden && !has_visible;
+}
+
+struct distribution *distribution_find(const struct environment *environment, const char *name)
+{
+    struct distribution *first = table_get(&environment->distributions_by_key, NULL,
+                                           package_key(name).text),
+                        *found = first;
+    while (found && is_hidden(environment, found))
+        found = found->next_of_name;
+    /* conda's record of a Python package is only a second one. */
+    return found && found->is_condas && !first->is_condas ? NULL : found;
+}

@@ -1,0 +1,22 @@
+/* Which file or folder an import gets, where several have its name. */
+#pragma once
+
+#include "client/scan/python/environment.h"
+
+void modules_add_site(struct environment *environment, struct node *site);
+
+/* "kern" for kern, kern.py or kern.abi3.so; empty for a name that cannot be imported. */
+struct word module_name(const char *file_name);
+
+/* The site that `import name` gets it from. For a package without an __init__.py, which is spread
+ * over all the sites that have it, that is the first. NULL if there is none. */
+struct node *module_site(const struct environment *environment, const char *name);
+
+/* Whether another site has the module that this file or folder of `site` would be. */
+bool module_is_hidden(const struct environment *environment, const struct node *site,
+                      const char *file_name);
+
+/* The path of the extension that this Python loads in place of the one at `path`, which is mostly
+ * the same. NULL if the file is for another Python. */
+const char *module_choose_file(const struct environment *environment, struct node *root,
+                               const char *path);

@@ -1,0 +1,187 @@
+#include "client/scan/survey.h"
+
+#include "client/scan/listing.h"
+#include "client/scan/packages/record.h"
+#include "client/scan/python/modules.h"
+
+#include <string.h>
+
+/* A package that has to do with CUDA, until the rest of its environment is known. */
+struct candidate {
+    struct package package;
+    struct assembly assembly;
+    bool is_condas;
+};
+
+struct survey {
+    struct scan *scan;
+    struct environment *environment;
+    bool takes_nvidias; /* which otherwise count through the packages that use them */
+    LIST(struct candidate *) candidates;
+    struct table recorded; /* by site and name */
+    struct table used;     /* the files that Python packages hold or load */
+    bool has_seen_cuda, has_packages, has_compiled_feature;
+};
+
+static void note_used(struct survey *survey, const object_list *objects)
+{
+    EACH (object, *objects)
+        table_add(&survey->scan->pool, &survey->used, object->node, NULL, object->node);
+}
+
+static bool is_used(const struct survey *survey, const struct package *package)
+{
+    EACH (file, package->files)
+        if (table_get(&survey->used, file->node, NULL))
+            return true;
+    return false;
+}
+
+static void survey_package(struct survey *survey, struct package *package, bool is_condas)
+{
+    survey->has_seen_cuda |= package->may_compile;
+    if (!package->files.count && !package->damaged.count)
+        return;
+    struct candidate candidate = {.assembly = assemble(package), .is_condas = is_condas};
+    const struct build *build = &candidate.assembly.build;
+    candidate.package = *package;
+    if (!is_condas) {
+        note_used(survey, &package->files);
+        note_used(survey, &package->outside);
+    }
+    for (size_t i = 0; i < build->need_count; i++)
+        survey->has_compiled_feature |= build->needs[i].feature != NULL;
+    survey->has_seen_cuda |= candidate.assembly.shows_cuda;
+
+    struct candidate *kept = candidate.assembly.shows_cuda || package->traits.count
+                                 ? POOL_KEEP(&survey->scan->pool, candidate)
+                                 : NULL;
+    if (kept)
+        APPEND(&survey->scan->pool, survey->candidates, kept);
+}
+
+static bool comes_with_python(const char *name)
+{
+    EACH_TRAIT (row, COMES_WITH_PYTHON)
+        if (trait_matches(row->packages, package_key(name).text))
+            return true;
+    return false;
+}
+
+static void survey_distribution(struct survey *survey, struct distribution *distribution)
+{
+    struct package package =
+        package_installed(survey->environment, distribution->name, distribution->version);
+    package.is_one_of_many = true;
+    survey->has_packages |= !comes_with_python(distribution->name);
+    EACH (top, *distribution_tops(distribution))
+        table_add(&survey->scan->pool, &survey->recorded, distribution->root, *top, *top);
+
+    if (package_trait(&package, INCIDENTAL)) {
+        survey->has_seen_cuda = true;
+        if (!survey->takes_nvidias && !survey->scan->options.lists_every_file)
+            return;
+    }
+    if (distribution_find(survey->environment, distribution->name) != distribution)
+        return;
+    record_read_files(&package, distribution);
+    survey_package(survey, &package, distribution->is_condas);
+}
+
+static bool is_unrecorded_module(const struct survey *survey, const struct site *site,
+                                 const char *name)
+{
+    if (!module_name(name).text[0] || has_prefix(name, "__") || strcmp(name, "bin") == 0 ||
+        table_get(&survey->recorded, site->folder, name) ||
+        table_get(&survey->recorded, site->folder, module_name(name).text) ||
+        module_is_hidden(survey->environment, site->folder, name))
+        return false;
+    /* Among somebody's sources, a folder without an __init__.py is hardly meant to be imported. */
+    return site->is_for_packages || strchr(name, '.') ||
+           tree_has_file(tree_find(site->folder, name), "__init__.py");
+}
+
+/* What was copied into a site, or built there, without any installer. */
+static void survey_unrecorded(struct survey *survey, const struct site *site)
+{
+    EACH (listed, site->folder->listing) {
+        if (!is_unrecorded_module(survey, site, listed->name))
+            continue;
+        struct package package = package_installed(survey->environment, listed->name, NULL);
+        package.is_one_of_many = true;
+        record_read_module(&package, site->folder, listed->name);
+        survey->has_packages |= package.files.count || !has_prefix(listed->name, "_");
+        /* An editable install has read its sources already. */
+        if (!is_used(survey, &package) || site->is_for_packages)
+            survey_package(survey, &package, false);
+    }
+}
+
+static bool deserves_verdict(const struct survey *survey, const struct candidate *candidate)
+{
+    const struct package *package = &candidate->package;
+    const struct trait *compiler = package_trait(package, COMPILES_WITH);
+    if (survey->takes_nvidias)
+        return candidate->assembly.build.code.image_count ||
+               (package->damaged.count && candidate->assembly.shows_cuda);
+    /* conda keeps a Python package's libraries in packages of their own, which it speaks for. */
+    if ((candidate->is_condas && is_used(survey, package)) || package_trait(package, INCIDENTAL))
+        return false;
+    if (package->damaged.count || package_trait(package, WANTED_ON_GPU))
+        return true;
+    /* Where a package needs Triton for one feature, that package has said all there is to say. */
+    if (compiler && strcmp(compiler->value, "ptxas") == 0)
+        return !survey->has_compiled_feature;
+    return candidate->assembly.has_own_kernels;
+}
+
+/* Extensions come after what they extend. */
+static int by_companion(const void *first, const void *second)
+{
+    const struct candidate *a = *(struct candidate *const *)first,
+                           *b = *(struct candidate *const *)second;
+    bool a_leads = package_trait(&a->package, EXPORTS),
+         b_leads = package_trait(&b->package, EXPORTS);
+    return a_leads != b_leads ? b_leads - a_leads
+                              : strcmp(a->assembly.build.name, b->assembly.build.name);
+}
+
+static void survey_environment(struct survey *survey)
+{
+    struct scan *scan = survey->scan;
+    EACH (distribution, survey->environment->distributions)
+        survey_distribution(survey, *distribution);
+    EACH (site, survey->environment->sites)
+        survey_unrecorded(survey, site);
+
+    SORT(survey->candidates, by_companion);
+    EACH (candidate, survey->candidates)
+        if (deserves_verdict(survey, *candidate)) {
+            listing_add(scan, &(*candidate)->package, &(*candidate)->assembly.build);
+            APPEND(&scan->pool, scan->builds, (*candidate)->assembly.build);
+        }
+    EACH (candidate, survey->candidates)
+        listing_add(scan, &(*candidate)->package, &(*candidate)->assembly.build);
+}
+
+void survey_read(struct scan *scan, struct environment *environment, const char *label)
+{
+    struct survey survey = {.scan = scan, .environment = environment};
+    size_t count = scan->builds.count;
+    if (environment->hidden) {
+        struct package whole = {environment->system, .label = label};
+        package_add_damage(&whole, environment->hidden->path, tree_problem(environment->hidden));
+        listing_add_build(scan, &whole);
+        return;
+    }
+    survey_environment(&survey);
+    if (scan->builds.count == count && survey.has_seen_cuda)
+        survey_environment(&(struct survey){scan, environment, .takes_nvidias = true});
+
+    enum need_kind lack = survey.has_seen_cuda  ? NEED_KERNELS
+                          : survey.has_packages ? NEED_CUDA_CODE
+                                                : NEED_ANY_PACKAGE;
+    if (scan->builds.count == count)
+        APPEND(&scan->pool, scan->builds,
+               assemble_one_need(&scan->pool, label, (struct need){.kind = lack}));
+}

@@ -1,0 +1,190 @@
+#include "client/scan/systems/loader.h"
+
+#include "host/loader.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define CPU_FOLDERS "glibc-hwcaps"
+
+struct object loader_open(const struct system *system, struct node *from, const char *path)
+{
+    const char *name = path_name(path);
+    struct node *folder = name == path ? from : tree_find(from, path_folder(system->pool, path));
+    struct node *node = tree_find(folder, name);
+    if (node->kind != NODE_FILE)
+        return (struct object){0};
+    const struct binary *binary = reader_read(system->reader, node, 0);
+    /* The kernel starts a program by its real path, but the loader leaves a library's as it is. */
+    return (struct object){path_join(system->pool, folder->path, name), node,
+                           binary->type == TYPE_PROGRAM ? node->parent : folder, .binary = binary};
+}
+
+static struct object try_file(const struct system *system, const struct object *from,
+                              struct node *folder, const char *path)
+{
+    struct object found = loader_open(system, folder, path);
+    bool is_foreign = found.node && found.binary->format == FORMAT_ELF && !found.binary->damage &&
+                      found.binary->machine != from->binary->machine;
+    found.loader = from;
+    return is_foreign ? (struct object){0} : found;
+}
+
+struct object loader_search_folder(const struct system *system, const struct object *from,
+                                   struct node *folder, const char *name)
+{
+    struct node *by_cpu = tree_find(folder, CPU_FOLDERS);
+    const char *levels = by_cpu->kind == NODE_FOLDER ? loader_cpu_levels() : NULL;
+    for (char level[PATH_MAX]; next_folder(&levels, level);) {
+        struct object found = try_file(system, from, tree_find(by_cpu, level), name);
+        if (found.node)
+            return found;
+    }
+    return try_file(system, from, folder, name);
+}
+
+/* Moves *text past $NAME or ${NAME}. */
+static bool skip_token(const char **text, const char *name)
+{
+    bool has_braces = (*text)[1] == '{';
+    const char *at = *text + 1 + has_braces;
+    if (**text != '$' || !has_prefix(at, name))
+        return false;
+    at += strlen(name);
+    if (has_braces ? *at != '}' : isalnum((unsigned char)*at) || *at == '_')
+        return false;
+    *text = at + has_braces;
+    return true;
+}
+
+static void expand(const struct system *system, const struct object *owner, const char *text,
+                   size_t length, char path[PATH_MAX])
+{
+    *path = '\0';
+    for (const char *end = text + length; text < end;) {
+        if (skip_token(&text, "ORIGIN")) {
+            text_append(path, PATH_MAX, "%s", owner->folder->path);
+        } else if (skip_token(&text, "LIB")) {
+            text_append(path, PATH_MAX,
+                        tree_has_folder(system->here, "/usr/lib/" MULTIARCH) ? "lib/" MULTIARCH
+                                                                             : "lib64");
+        } else if (owner->binary->platform && skip_token(&text, "PLATFORM")) {
+            text_append(path, PATH_MAX, "%s", owner->binary->platform);
+        } else {
+            const char *token = memchr(text + 1, '$', (size_t)(end - text - 1));
+            text_append(path, PATH_MAX, "%.*s", (int)((token ? token : end) - text), text);
+            text = token ? token : end;
+        }
+    }
+}
+
+/* A list of folders, and the object whose $ORIGIN they mean. */
+struct search_path {
+    const char *folders, *separators;
+    const struct object *owner;
+};
+
+static struct object search_path(const struct system *system, const struct object *from,
+                                 struct search_path path, const char *name)
+{
+    struct object found = {0};
+    for (const char *at = path.folders && *path.folders ? path.folders : NULL; at && !found.node;) {
+        char folder[PATH_MAX];
+        size_t length = strcspn(at, path.separators);
+        expand(system, path.owner, at, length, folder);
+        found = loader_search_folder(system, from, system_find(system, folder), name);
+        at = at[length] ? at + length + 1 : NULL;
+    }
+    found.is_from_run_path = path.folders != system->library_path;
+    return found;
+}
+
+struct object loader_search_paths(const struct system *system, const struct object *from,
+                                  const char *name)
+{
+    struct object found = {0};
+    if (strchr(name, '/')) {
+        char path[PATH_MAX];
+        expand(system, from, name, strlen(name), path);
+        return try_file(system, from, system->here, path);
+    }
+    /* A RUNPATH does away with an object's own RPATH, and with those that it would inherit. */
+    const struct object *program = from;
+    for (const struct object *owner = from; owner; program = owner, owner = owner->loader)
+        if (!found.node && !from->binary->runpath && !owner->binary->runpath)
+            found = search_path(system, from,
+                                (struct search_path){owner->binary->rpath, ":", owner}, name);
+    if (!found.node)
+        found = search_path(system, from, (struct search_path){system->library_path, ":;", program},
+                            name);
+    if (!found.node)
+        found =
+            search_path(system, from, (struct search_path){from->binary->runpath, ":", from}, name);
+    return found;
+}
+
+struct cache_search {
+    const struct system *system;
+    const struct object *from;
+    struct object found;
+    bool is_over;
+    char level[PATH_MAX]; /* of the processor; empty for the files that suit any */
+};
+
+static bool is_in_default_folder(const char *path)
+{
+    const char *folders = LOADER_DEFAULT_PATH;
+    for (char folder[PATH_MAX]; next_folder(&folders, folder);)
+        if (has_prefix(path, folder) && path[strlen(folder)] == '/')
+            return true;
+    return false;
+}
+
+static bool take_cached(const char *path, void *context)
+{
+    struct cache_search *search = context;
+    const char *level = strstr(path, CPU_FOLDERS "/");
+    bool is_of_level = level
+                           ? *search->level && has_prefix(level + sizeof CPU_FOLDERS, search->level)
+                           : !*search->level;
+    if (!is_of_level || (search->from->binary->skips_default_folders && is_in_default_folder(path)))
+        return false;
+    search->found = try_file(search->system, search->from, search->system->here, path);
+    /* The loader tries one entry only, even if its file has gone. */
+    search->is_over = search->found.node || !tree_has_file(search->system->here, path);
+    return search->is_over;
+}
+
+static void read_cache(struct system *system)
+{
+    size_t size;
+    char *cache = tree_read(system_find(system, LOADER_CACHE), &size);
+    const char *kept = cache ? pool_copy(system->pool, cache, size + 1) : NULL;
+    system->loader_cache = kept ? kept : "";
+    system->loader_cache_size = kept ? size : 0;
+    system->loader_cache_has_levels = kept && memmem(kept, size, CPU_FOLDERS, strlen(CPU_FOLDERS));
+    free(cache);
+}
+
+struct object loader_search_system(struct system *system, const struct object *from,
+                                   const char *name)
+{
+    struct cache_search search = {system, .from = from};
+    if (strchr(name, '/'))
+        return search.found;
+    if (!system->loader_cache)
+        read_cache(system);
+    const char *levels = system->loader_cache_has_levels ? loader_cpu_levels() : NULL;
+    do {
+        if (!next_folder(&levels, search.level))
+            *search.level = '\0';
+        loader_search_cache(system->loader_cache, system->loader_cache_size, name, take_cached,
+                            &search);
+    } while (!search.is_over && *search.level);
+
+    if (!search.found.node && !from->binary->skips_default_folders)
+        search.found =
+            search_path(system, from, (struct search_path){LOADER_DEFAULT_PATH, ":", from}, name);
+    search.found.is_from_run_path = false;
+    return search.found;
+}

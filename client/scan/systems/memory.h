@@ -1,0 +1,35 @@
+/* Binaries that earlier scans have read, kept in a folder of the user's. Whatever goes wrong with
+ * that folder only makes a miss. */
+#pragma once
+
+#include "client/scan/formats/binary.h"
+#include "client/scan/trees/tree.h"
+
+enum {
+    SHELF_COUNT = 64
+};
+
+/* Give it a pool, zero the rest, and end with memory_clear(). */
+struct memory {
+    struct pool *pool;
+    bool is_open, has_waited_in_vain;
+    int folder;
+    struct shelf {
+        bool is_loaded;
+        size_t length; /* of its file, as far as that has been read */
+    } shelves[SHELF_COUNT];
+    struct table notes;
+};
+
+/* `key` has to name the bytes of the file and all that was asked of them. NULL for a miss. */
+const struct binary *memory_recall(struct memory *memory, const struct node *file, const char *key);
+
+/* After a miss: waits for any process that is reading the same, and keeps the others waiting until
+ * memory_end_turn(). Recall again before reading. */
+int memory_take_turn(struct memory *memory, const struct node *file);
+
+/* `binary` is what to remember, or NULL. */
+void memory_end_turn(struct memory *memory, int turn, const struct node *file, const char *key,
+                     const struct binary *binary);
+
+void memory_clear(struct memory *memory);

@@ -1,0 +1,166 @@
+/* This host's files. They are read with pread(): under a mapping, a file that shrinks is a SIGBUS.
+ */
+#include "client/scan/trees/tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FUSE_MAGIC 0x65735546
+#define SECOND_NS  INT64_C(1000000000)
+
+static int64_t in_ns(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec);
+}
+
+static struct stamp stamp_of(const struct stat *status)
+{
+    return (struct stamp){status->st_ino, (uint64_t)status->st_size, in_ns(status->st_mtim),
+                          in_ns(status->st_ctim), 0};
+}
+
+static const char *read_link(struct node *link)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlink(link->path, target, sizeof target);
+    if (length < 0)
+        tree_note_error(link, errno);
+    return pool_print(link->tree->forest->pool, "%.*s", length < 0 ? 0 : (int)length, target);
+}
+
+/* Some of /proc's links lead where their text does not: to a container's root, or a deleted file.
+ */
+static void see_through_magic_link(struct node *link, struct stat *status)
+{
+    struct stat led_to, named;
+    link->target = read_link(link);
+    if (*link->target == '/' && stat(link->path, &led_to) == 0 &&
+        (has_suffix(link->path, "/root") || stat(link->target, &named) != 0 ||
+         named.st_dev != led_to.st_dev || named.st_ino != led_to.st_ino))
+        *status = led_to;
+}
+
+static void look(struct node *node)
+{
+    struct stat status;
+    if (lstat(node->path, &status) != 0) {
+        bool is_absent =
+            errno == ENOENT || errno == ENOTDIR || strlen(path_name(node->path)) > NAME_MAX;
+        node->kind = is_absent ? NODE_ABSENT : NODE_LOCKED;
+        tree_note_error(node, errno);
+        return;
+    }
+    if (S_ISLNK(status.st_mode) && has_prefix(node->path, "/proc/"))
+        see_through_magic_link(node, &status);
+    node->kind = S_ISREG(status.st_mode)   ? NODE_FILE
+                 : S_ISDIR(status.st_mode) ? NODE_FOLDER
+                 : S_ISLNK(status.st_mode) ? NODE_LINK
+                                           : NODE_SPECIAL;
+    node->error = 0;
+    node->is_executable = status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
+    node->device = status.st_dev;
+    node->stamp = stamp_of(&status);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct listed *)a)->name, ((const struct listed *)b)->name);
+}
+
+static void list(struct node *folder)
+{
+    struct pool *pool = folder->tree->forest->pool;
+    DIR *stream = opendir(folder->path);
+    for (const struct dirent *entry;
+         stream && !pool->is_exhausted && (errno = 0, entry = readdir(stream));) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        struct listed listed = {pool_print(pool, "%s", entry->d_name), entry->d_type != DT_REG};
+        APPEND(pool, folder->listing, listed);
+    }
+    if (errno)
+        tree_note_error(folder, errno);
+    if (stream)
+        closedir(stream);
+    SORT(folder->listing, by_name);
+}
+
+static bool read_file(struct source *source, uint64_t offset, void *to, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t length = pread(((struct opened *)source)->fd, (char *)to + done, size - done,
+                               (off_t)(offset + done));
+        if (length == 0)
+            return source_refuse(source, CUT_OFF);
+        if (length < 0 && errno != EINTR)
+            return source_refuse_errno(source, errno);
+        done += length > 0 ? (size_t)length : 0;
+    }
+    return true;
+}
+
+static void open_file(struct opened *opened)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    opened->opened_ns = in_ns(now);
+    opened->source.read = read_file;
+    opened->fd = open(opened->node->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (opened->fd < 0)
+        source_refuse_errno(&opened->source, errno);
+    else
+        opened->whole.size = opened->node->stamp.size;
+}
+
+/* An image that is built again can give a changed file the same number, size and times. */
+static bool may_be_in_image(int fd)
+{
+    struct statfs disk;
+    return fstatfs(fd, &disk) != 0 || disk.f_type == SQUASHFS_MAGIC ||
+           disk.f_type == EROFS_SUPER_MAGIC_V1 || disk.f_type == ISOFS_SUPER_MAGIC ||
+           disk.f_type == OVERLAYFS_SUPER_MAGIC || disk.f_type == FUSE_MAGIC;
+}
+
+static bool is_settled(const struct opened *opened)
+{
+    struct stat status;
+    if (fstat(opened->fd, &status) != 0)
+        return false;
+    struct stamp stamp = stamp_of(&status);
+    bool is_coarse = status.st_ctim.tv_nsec == 0;
+
+    /* A second change within one tick of the disk's clock would leave the times as they are. */
+    int64_t tick_ns = is_coarse ? 2 * SECOND_NS : SECOND_NS / 20;
+    return memcmp(&stamp, &opened->node->stamp, sizeof stamp) == 0 &&
+           stamp.changed_ns < opened->opened_ns - tick_ns &&
+           !(is_coarse && stamp.changed_ns == stamp.modified_ns && may_be_in_image(opened->fd));
+}
+
+struct node *tree_of_disk(struct forest *forest)
+{
+    struct tree made = {.look = look,
+                        .list = list,
+                        .read_link = read_link,
+                        .open = open_file,
+                        .is_settled = is_settled};
+    struct tree *tree = POOL_KEEP(forest->pool, made);
+    char path[PATH_MAX];
+    if (!tree)
+        return NULL;
+    tree_plant(forest, tree);
+    struct node *here = getcwd(path, sizeof path) ? tree_find(&tree->root, path) : &tree->nowhere;
+    if (here->kind != NODE_LOCKED)
+        return here;
+
+    /* After su, a process can be in a folder that it has no way to from the root. */
+    struct node unreachable = {tree, here, ".", .kind = NODE_FOLDER};
+    return POOL_KEEP(forest->pool, unreachable);
+}

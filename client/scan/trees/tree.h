@@ -1,0 +1,125 @@
+/* Files under a root that no path can leave: this host's, or a zip's. Whatever has been looked at
+ * once is kept, so that a scan asks the disk nothing twice. */
+#pragma once
+
+#include "client/scan/bytes/member.h"
+#include "core/util/table.h"
+
+/* All the trees of one scan. */
+struct forest {
+    struct pool *pool;
+    LIST(struct tree *) trees;
+
+    /* The first time that a disk failed, after which nothing that was read can be trusted. */
+    const char *accident_path, *accident;
+};
+
+enum node_kind {
+    NODE_ABSENT,
+    NODE_LOCKED, /* behind a folder that this user may not enter, or a loop of links */
+    NODE_SPECIAL,
+    NODE_LINK,
+    NODE_FILE,
+    NODE_FOLDER,
+};
+
+/* What changes whenever a file does. */
+struct stamp {
+    uint64_t inode, size;
+    int64_t modified_ns, changed_ns;
+    uint64_t member; /* tells the members of a zip apart, which have the stamp of the zip itself */
+};
+
+struct listed {
+    const char *name;
+    bool may_be_folder;
+};
+
+struct node {
+    struct tree *tree;
+    struct node *parent;
+    const char *path; /* from the root, without links */
+    enum node_kind kind;
+    int error; /* why it is absent or locked, or cannot be listed */
+    bool is_executable, is_listed;
+    uint64_t device;
+    struct stamp stamp;
+    const char *target; /* of a link, once it has been read */
+    LIST(struct listed) listing;
+    const struct zip_entry *zip_entry;
+};
+
+/* A node's bytes. If it could not be opened they are empty, and their source has a problem. */
+struct opened {
+    struct source source;
+    struct span whole;
+    struct node *node;
+    int fd;
+    int64_t opened_ns;
+    struct member *member;
+};
+
+struct tree {
+    struct forest *forest;
+    struct node root, nowhere;
+    struct table nodes;
+
+    /* Those that a tree has no work for are NULL. */
+    void (*look)(struct node *node);
+    void (*list)(struct node *folder);
+    const char *(*read_link)(struct node *link);
+    void (*open)(struct opened *opened);
+    bool (*is_settled)(const struct opened *opened);
+    void (*release)(struct tree *tree);
+};
+
+/* This process's working folder, in the tree of its disk. NULL without memory. */
+struct node *tree_of_disk(struct forest *forest);
+
+/* NULL if it is not a sound zip, and *problem then says why. `on_progress` may be NULL. */
+struct tree *tree_of_zip(struct node *file, void (*on_progress)(uint64_t done, uint64_t total),
+                         const char **problem);
+
+/* Lets go of any descriptors. The tree can still be used. */
+void tree_release(struct tree *tree);
+void forest_clear(struct forest *forest);
+
+/* These never give NULL. The first takes one name as it is; the second follows every link. */
+struct node *tree_child(struct node *folder, const char *name);
+struct node *tree_find(struct node *from, const char *path);
+struct node *tree_follow(struct node *node);
+
+bool tree_has_file(struct node *from, const char *path);
+bool tree_has_folder(struct node *from, const char *path);
+bool tree_is_within(const struct node *node, const struct node *folder);
+
+/* Fills in the folder's listing, in a fixed order. False if it cannot be listed. */
+bool tree_list(struct node *folder);
+
+/* Appends the paths under `from` that match a pattern with * in it, and that exist. */
+void tree_glob(struct node *from, const char *pattern, text_list *paths);
+
+/* Opens regular files only, and never blocks. Either way, end with tree_close(). */
+void tree_open(struct node *node, struct opened *opened);
+void tree_close(struct opened *opened);
+
+/* Whether the stamp is that of the bytes that were read, and would show any change from now on. */
+bool tree_is_settled(const struct opened *opened);
+
+/* A whole file with a NUL after it, for the caller to free; NULL if it cannot be read. */
+char *tree_read(struct node *node, size_t *length);
+
+/* Why a node could not be found or listed, to follow "The file ". */
+const char *tree_problem(const struct node *node);
+
+/* What follows the last slash, and what precedes it ("." if there is none). */
+const char *path_name(const char *path);
+const char *path_folder(struct pool *pool, const char *path);
+const char *path_join(struct pool *pool, const char *folder, const char *name);
+
+/* The rest is for the kinds of tree. */
+
+void tree_plant(struct forest *forest, struct tree *tree);
+
+/* Gives the node an errno, and the forest an accident if it is one. */
+void tree_note_error(struct node *node, int error);

@@ -1,0 +1,161 @@
+#include "core/advice/remedy.h"
+
+#include "core/judge/decide.h"
+
+#include <sys/param.h>
+
+void remedy_add(struct remedy *remedy, struct step step)
+{
+    step.joint = remedy->next_joint;
+    remedy->steps[remedy->count++] = step;
+    remedy->next_joint = AND;
+}
+
+/* Adds a step that is enough, so that what follows is another way. */
+static void offer(struct remedy *remedy, struct step step)
+{
+    remedy_add(remedy, step);
+    remedy->next_joint = OR;
+}
+
+/* The nearest cubin for this GPU that a toolkit of this age can make; 0 if there is none. */
+static int buildable_arch(const struct question *question, int toolkit)
+{
+    int gpu_arch = question->gpu->arch;
+    for (int arch = gpu_arch; arch >= gpu_arch / 10 * 10; arch--) {
+        struct arch known = arch_describe(arch);
+        struct target cubin = target_make(CUBIN, arch, 0);
+        if ((arch == gpu_arch || arch_is_known(arch)) && known.first_toolkit <= toolkit &&
+            toolkit <= known.last_toolkit && rules_fit(cubin, gpu_arch, known.first_toolkit) &&
+            gpu_result(question->gpu, cubin) != TARGET_NO_KERNEL_IMAGE)
+            return arch;
+    }
+    return 0;
+}
+
+static bool has_target_after(const struct code *code, int toolkit)
+{
+    return target_first_toolkit(code_newest_target(code)) > toolkit;
+}
+
+/* Adds a cubin for the GPU, and changes the toolkit only where it has to. */
+static struct step add_cubin(const struct question *question, const struct code *code)
+{
+    struct arch own = arch_describe(question->gpu->arch);
+    int newest = MIN(own.last_toolkit, judge_newest_toolkit(question, CUBIN));
+    struct step step = {ADD_CUBIN, .arch = buildable_arch(question, code->newest_toolkit)};
+    if (!step.arch || code->toolkit > newest)
+        step.arch = own.arch;
+
+    int oldest = arch_describe(step.arch).first_toolkit;
+    if (code->toolkit < oldest) {
+        step.toolkits.oldest = oldest;
+    } else if (code->toolkit > newest && newest >= oldest) {
+        step.toolkits.newest = newest;
+        step.drops_targets = has_target_after(code, newest);
+    }
+    return step;
+}
+
+static struct step rebuild(const struct question *question, const struct result *result)
+{
+    const struct code *code = &result->need->code;
+    int newest = judge_newest_toolkit(question, CUBIN);
+    if (!code->image_count)
+        return (struct step){.kind = REBUILD_FOR_ENVIRONMENT};
+    if (result->circumstance == DRIVER_CANNOT_UNPACK)
+        return (struct step){.kind = REBUILD_UNPACKED};
+    if (result->reason == REASON_DRIVER_TOO_OLD && result->via.kind == CUBIN &&
+        !has_target_after(code, newest))
+        return (struct step){USE_OLDER_TOOLKIT, .toolkits.newest = newest};
+    return add_cubin(question, code);
+}
+
+static void change_build(struct remedy *remedy, const struct question *question,
+                         const struct result *result)
+{
+    if (result->reason == REASON_CPU_ONLY)
+        remedy_add(remedy, (struct step){.kind = GET_CUDA_BUILD});
+    else if (question->build->package)
+        remedy_add_package(remedy, question, result);
+    else
+        remedy_add(remedy, rebuild(question, result));
+}
+
+/* For kernels that fail under a driver that supports the GPU. */
+static void mend_kernels(struct remedy *remedy, const struct question *question,
+                         const struct result *result)
+{
+    const struct view *view = question->view;
+    if (result->circumstance == JIT_IS_OLDER)
+        offer(remedy, (struct step){.kind = MATCH_JIT});
+    else if (remedy_add_release(remedy, question, result))
+        return;
+    else if (result->reason == REASON_JIT_DISABLED)
+        offer(remedy, (struct step){view->jit_disabled_by ? UNSET_VARIABLE : INSTALL_JIT,
+                                    .variable = view->jit_disabled_by});
+    else if (result->via.arch &&
+             result->driver.cuda <= arch_describe(question->gpu->arch).last_driver)
+        offer(remedy, (struct step){UPGRADE_DRIVER, .driver = result->driver});
+
+    if (view->jit_forced_by)
+        remedy_add(remedy, (struct step){UNSET_VARIABLE, .variable = view->jit_forced_by});
+    if (result->circumstance != CUBINS_ARE_IGNORED)
+        change_build(remedy, question, result);
+}
+
+/* No build helps a GPU whose driver does not support it, but the build may have to change too. */
+static void replace_driver(struct remedy *remedy, const struct question *question,
+                           const struct result *result)
+{
+    struct arch arch = arch_describe(question->gpu->arch);
+    struct step step = {USE_LAST_DRIVER, .driver.cuda = arch.last_driver};
+    if (result->circumstance == DRIVER_PREDATES_GPU) {
+        step = (struct step){UPGRADE_DRIVER, .driver = result->driver};
+        if (step.driver.cuda > arch.last_driver)
+            step.driver = (struct driver_minimum){.cuda = arch.first_toolkit};
+    }
+    remedy_add(remedy, step);
+
+    struct question then = *question;
+    then.driver = &(struct driver_level){.cuda = step.driver.cuda};
+    struct result remaining = result->need ? decide_need(&then, result->need) : decide(&then);
+    remedy->need = remaining.need;
+    if (reason_verdict(remaining.reason) == VERDICT_FAILS && !reason_is_machines(remaining.reason))
+        mend_kernels(remedy, &then, &remaining);
+}
+
+struct remedy remedy_for(const struct question *question, const struct result *result)
+{
+    struct remedy remedy = {.need = result->need};
+    if (result->circumstance == DRIVER_PREDATES_GPU || result->circumstance == DRIVER_DROPPED_GPU) {
+        replace_driver(&remedy, question, result);
+        return remedy;
+    }
+    switch (result->reason) {
+    case REASON_NO_KERNEL_IMAGE:
+    case REASON_PTX_TOO_NEW:
+    case REASON_JIT_DISABLED:
+    case REASON_DRIVER_TOO_OLD:
+        mend_kernels(&remedy, question, result);
+        break;
+    case REASON_CPU_ONLY:
+    case REASON_MISSING_LIBRARY:
+    case REASON_NO_COMPILER:
+        if (!remedy_add_release(&remedy, question, result))
+            change_build(&remedy, question, result);
+        break;
+    case REASON_DRIVER_BROKEN:
+        remedy_add(&remedy, (struct step){.kind = REMOVE_STUB});
+        break;
+    case REASON_WRONG_PLATFORM:
+        remedy_add(&remedy, (struct step){.kind = GET_PLATFORM_BUILD});
+        break;
+    case REASON_UNREADABLE:
+        remedy_add(&remedy, (struct step){.kind = GET_FILE_AGAIN});
+        break;
+    default:
+        break;
+    }
+    return remedy;
+}

@@ -1,0 +1,71 @@
+/* What to change so that a build runs. Each way that a remedy offers is enough by itself. */
+#pragma once
+
+#include "core/builds/torch.h"
+#include "core/judge/judge.h"
+
+enum step_kind {
+    UPGRADE_DRIVER,    /* to `driver` */
+    USE_LAST_DRIVER,   /* the newest that still has this GPU */
+    INSTALL_JIT,       /* the driver's PTX compiler */
+    MATCH_JIT,         /* with the libcuda in use */
+    UNSET_VARIABLE,    /* `variable` */
+    REMOVE_STUB,       /* from the run path */
+    ADD_CUBIN,         /* for `arch`, with another toolkit if one of `toolkits` is set */
+    USE_OLDER_TOOLKIT, /* the newest of `toolkits` */
+    REBUILD_UNPACKED,
+    REBUILD_FOR_ENVIRONMENT,
+    GET_CUDA_BUILD,
+    GET_PLATFORM_BUILD,
+    GET_FILE_AGAIN,
+    INSTALL_OTHER_BUILD, /* with a cubin from `arch` to the GPU's own, from `toolkits` */
+    INSTALL_COMPILER,    /* from `toolkits` */
+    INSTALL_LIBRARY,
+    INSTALL_FOR_COMPANION,
+    INSTALL_RELEASE, /* `release`; or else keep the build under `driver`, if that is set */
+};
+
+enum joint {
+    AND,
+    OR
+};
+
+struct step {
+    enum step_kind kind;
+    enum joint joint; /* to the step before it */
+    struct driver_minimum driver;
+    const char *variable;
+    int arch;
+    struct {
+        int oldest, newest; /* 0 for no bound */
+    } toolkits;
+    bool drops_targets; /* that the toolkit lacks */
+    struct torch_release release;
+    bool serves_one_gpu; /* no release runs on all of the machine's */
+};
+
+enum {
+    MAX_STEPS = 6
+};
+
+struct remedy {
+    const struct need *need; /* that the steps about the build are for */
+    size_t count;
+    struct step steps[MAX_STEPS];
+    enum joint next_joint;
+};
+
+/* No steps unless the build or the driver can mend the result. */
+struct remedy remedy_for(const struct question *question, const struct result *result);
+
+/* The rest is for the files of this folder. */
+
+void remedy_add(struct remedy *remedy, struct step step);
+
+/* Another build of the package, or of what it needs. */
+void remedy_add_package(struct remedy *remedy, const struct question *question,
+                        const struct result *result);
+
+/* A release from the catalogue. False if that does not have the package, or nothing that runs. */
+bool remedy_add_release(struct remedy *remedy, const struct question *question,
+                        const struct result *result);

@@ -1,0 +1,250 @@
+#include "core/words/report.h"
+
+#include "core/words/kernels.h"
+#include "core/words/machine.h"
+
+#include <ctype.h>
+#include <string.h>
+
+void report_add_note(struct report *report, const char *note)
+{
+    if (!*note || table_get(&report->noted, NULL, note))
+        return;
+    const char *kept = pool_print(&report->pool, "%s", note);
+    table_add(&report->pool, &report->noted, NULL, kept, kept);
+    APPEND(&report->pool, report->notes, kept);
+}
+
+/* Such a target may be tomorrow's GPU, or a CUDA version typed in the wrong place. */
+static void note_unknown_arch(struct report *report, int arch)
+{
+    if (arch && !arch_is_known(arch))
+        report_add_note(
+            report,
+            pool_print(
+                &report->pool,
+                "cuprobe knows no GPU of compute capability %s, and went by the general rules.",
+                arch_name(arch).text));
+}
+
+static const char *oldest_driver(const struct gpu *gpu, const struct result *result)
+{
+    struct arch arch = arch_describe(gpu->arch);
+    bool has_such_driver = result->via.arch && result->driver.cuda <= arch.last_driver &&
+                           result->driver.cuda >= arch.first_toolkit && !arch.jetson &&
+                           arch_is_known(arch.arch);
+    return has_such_driver ? rules_oldest_driver(result->driver) : NULL;
+}
+
+bool entry_is_machines(const struct entry *entry)
+{
+    const struct need *need = entry->result.need;
+    return reason_is_machines(entry->result.reason) && !(need && need->kind == NEED_REAL_DRIVER);
+}
+
+/* "torch/lib/libtorch_cuda.so: the build has ..." */
+static const char *under_heading(struct pool *pool, const char *heading, const char *message)
+{
+    return pool_print(pool, "%s: %c%s", heading, tolower((unsigned char)*message), message + 1);
+}
+
+static struct entry make_entry(struct pool *pool, const struct question *question,
+                               struct result result)
+{
+    const struct build *build = question->build;
+    struct explanation words;
+    explain_result(question, &result, &words);
+    struct entry entry = {build, result, result.need ? need_file(result.need) : NULL,
+                          .fix = pool_print(pool, "%s", words.fix),
+                          .oldest_driver =
+                              question->gpu ? oldest_driver(question->gpu, &result) : NULL};
+
+    bool is_named = build->name && !entry_is_machines(&entry);
+    if (is_named && entry.file && strcmp(entry.file, build->name) != 0) {
+        entry.brief = under_heading(pool, entry.file, words.message);
+        entry.message = pool_print(pool, "%s, %s", build->name, entry.brief);
+    } else {
+        entry.brief = pool_print(pool, "%s", words.message);
+        entry.message = is_named ? under_heading(pool, build->name, words.message) : entry.brief;
+    }
+    return entry;
+}
+
+/* The words for something that the build can run without. */
+static const char *as_note(struct pool *pool, const struct entry *aside, int arch)
+{
+    const char *feature = aside->result.need ? aside->result.need->feature : NULL;
+    if (feature && reason_verdict(aside->result.reason) == VERDICT_FAILS)
+        return pool_print(pool, "%s will not work on sm_%d. %s To use it, %s", feature, arch,
+                          aside->message, aside->fix);
+    if (feature)
+        return pool_print(pool, "%s may not work on sm_%d. %s", feature, arch, aside->message);
+    if (aside->result.reason == REASON_NO_KERNEL_IMAGE)
+        return pool_print(pool, "%s: %s has no image for sm_%d, so what uses that file will fail.",
+                          aside->build->name, aside->file, arch);
+    return aside->message;
+}
+
+struct hearing {
+    struct report *report;
+    struct entry *entry;
+};
+
+static void note_unusable(const struct question *question, struct result result, void *context)
+{
+    struct report *report = ((struct hearing *)context)->report;
+    struct entry *entry = ((struct hearing *)context)->entry;
+    struct entry aside = make_entry(&report->pool, question, result);
+    if (report->inquiry.strict &&
+        reason_severity(result.reason) > reason_severity(entry->result.reason))
+        *entry = aside;
+    else if (result.need != entry->result.need)
+        report_add_note(report, as_note(&report->pool, &aside, question->gpu->arch));
+}
+
+static bool is_for_other_platform(const struct inquiry *inquiry, const struct question *question)
+{
+    const struct build *build = question->build;
+    if (!build->platform || strcmp(build->platform, question->machine->platform) == 0)
+        return false;
+    bool runs_beside = inquiry->runs_windows_programs && strcmp(build->platform, "windows") == 0;
+    return inquiry->fleet || (inquiry->is_for_this_machine && !build->is_packed && !runs_beside);
+}
+
+static void list_needs(struct pool *pool, const struct question *question, struct entry *entry)
+{
+    const struct build *build = question->build;
+    for (const struct need *need = build->needs; need < build->needs + build->need_count; need++)
+        if (need_applies(need, question->gpu->arch))
+            APPEND(pool, entry->needs, decide_need(question, need));
+}
+
+static struct entry answer_build(struct report *report, const struct question *question)
+{
+    char note[256];
+    struct result result = is_for_other_platform(&report->inquiry, question)
+                               ? (struct result){.reason = REASON_WRONG_PLATFORM}
+                               : decide(question);
+    struct entry entry = make_entry(&report->pool, question, result);
+
+    explain_assumed_toolkit(question, &result, note, sizeof note);
+    report_add_note(report, note);
+    if (reason_verdict(result.reason) == VERDICT_RUNS || result.doubted)
+        decide_unusable(question, note_unusable, &(struct hearing){report, &entry});
+    if (report->inquiry.why)
+        list_needs(&report->pool, question, &entry);
+    return entry;
+}
+
+static struct gpu_report answer_gpu(struct report *report, struct question question)
+{
+    const struct inquiry *inquiry = &report->inquiry;
+    struct driver_minimum driver = {0};
+    struct gpu_report made = {.gpu = question.gpu};
+    made.builds = pool_take(&report->pool, inquiry->build_count * sizeof *made.builds);
+    if (inquiry->fleet)
+        question.machine = inquiry->fleet;
+
+    for (size_t i = 0; made.builds && i < inquiry->build_count; i++) {
+        question.build = &inquiry->builds[i];
+        made.builds[i] = answer_build(report, &question);
+        driver = rules_stricter_minimum(driver, made.builds[i].result.driver);
+        if (i == 0 || reason_outranks(made.builds[i].result.reason, made.worst.result.reason))
+            made.worst = made.builds[i];
+    }
+    made.worst.result.driver = driver;
+    made.worst.oldest_driver = oldest_driver(made.gpu, &made.worst.result);
+    if (!made.worst.result.launched)
+        note_unknown_arch(report, made.gpu->arch);
+    return made;
+}
+
+/* Whether one GPU's reason speaks for the report rather than another's. */
+static bool prevails(const struct report *report, enum reason a, enum reason b)
+{
+    return report->inquiry.any ? reason_severity(a) < reason_severity(b)
+                               : reason_severity(a) > reason_severity(b);
+}
+
+bool report_trouble(struct report *report, const struct inquiry *inquiry,
+                    const struct explanation *trouble)
+{
+    struct pool *pool = &report->pool;
+    struct result fault;
+    *report = (struct report){*inquiry, .overall.result.reason = trouble->reason,
+                              .machine_fault = trouble->reason};
+    report->overall.message = pool_print(pool, "%s", trouble->message);
+    report->overall.fix = pool_print(pool, "%s", trouble->fix);
+    for (size_t i = 0; i < inquiry->build_count; i++)
+        if (decide_without_gpu(&inquiry->builds[i], &fault) &&
+            reason_outranks(fault.reason, report->overall.result.reason))
+            report->overall =
+                make_entry(pool, &(struct question){.build = &inquiry->builds[i]}, fault);
+    return !pool->is_exhausted;
+}
+
+bool report_answer(struct report *report, const struct inquiry *inquiry, const struct facts *facts,
+                   const struct view *view)
+{
+    *report = (struct report){.inquiry = *inquiry};
+    if (facts->gpu_count == 0) {
+        struct explanation trouble;
+        explain_no_gpu(&facts->driver, view, &trouble);
+        report_trouble(report, inquiry, &trouble);
+    }
+    TEXT_SET(report->probed_at, "%s", facts->probed_at);
+    report->age_s = facts->age_s;
+
+    for (size_t i = 0; i < facts->gpu_count; i++) {
+        struct gpu_report made = answer_gpu(report, question_about(facts, i, view));
+        APPEND(&report->pool, report->gpus, made);
+        if (i == 0 || prevails(report, made.worst.result.reason, report->overall.result.reason))
+            report->overall = made.worst;
+    }
+    for (size_t i = 0; facts->gpu_count && i < inquiry->build_count; i++) {
+        const struct build *build = &inquiry->builds[i];
+        for (size_t j = 0; build_is_listed(build) && j < build->code.image_count; j++)
+            note_unknown_arch(report, build->code.images[j].target.arch);
+    }
+    return !report->pool.is_exhausted;
+}
+
+static void date_fault(struct report *report, struct entry *entry)
+{
+    if (report->age_s > 0 && entry_is_machines(entry))
+        entry->message = pool_print(&report->pool, "%s That was %s ago.", entry->message,
+                                    text_duration(report->age_s).text);
+}
+
+bool report_date_faults(struct report *report)
+{
+    date_fault(report, &report->overall);
+    EACH (gpu, report->gpus)
+        date_fault(report, &gpu->worst);
+    return !report->pool.is_exhausted;
+}
+
+void report_clear(struct report *report)
+{
+    pool_clear(&report->pool);
+    *report = (struct report){0};
+}
+
+enum reason report_build_reason(const struct report *report, size_t build)
+{
+    struct result fault;
+    if (!report->gpus.count && decide_without_gpu(&report->inquiry.builds[build], &fault))
+        return fault.reason;
+
+    enum reason deciding = report->machine_fault;
+    EACH (gpu, report->gpus)
+        if (gpu == report->gpus.items ||
+            prevails(report, gpu->builds[build].result.reason, deciding))
+            deciding = gpu->builds[build].result.reason;
+    return deciding;
+}
+
+bool report_is_of_arch_list(const struct report *report)
+{
+    return report->inquiry.build_count == 1 && !report->inquiry.builds->name;
+}
