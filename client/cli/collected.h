@@ -15,13 +15,16 @@ struct collection {
     bool (*take)(void *context, struct saved_node *node); /* false to stop */
     void *context;
     size_t node_count;
-    size_t stray_count; /* lines of no known kind, outside any labelled node */
+    size_t stray_count; /* lines that were passed over */
     struct word first_stray;
 };
 
 /* Gives at least one node, if only an unreadable one. `text` has a NUL after `length` bytes, and is
  * changed. False if `take` was, or memory ran out. */
 bool collected_read(struct collection *collection, char *text, size_t length);
+
+/* The same for standard error that was saved apart from the statuses. It may give no node. */
+bool collected_read_errors(struct collection *collection, char *text, size_t length);
 
 /* Gives the node for a file that says nothing. */
 PRINTF_LIKE(3)

@@ -11,6 +11,7 @@ struct node_group {
     struct facts facts;         /* of the first of them, but with the age of the oldest */
     struct explanation trouble; /* in place of facts; its message is empty otherwise */
     bool is_old;
+    bool is_ahead; /* dated in the future, and so of unknown age */
     json_t *hosts; /* their names, in the order of their files */
 };
 
@@ -19,8 +20,10 @@ struct fleet {
     struct node_group *groups;
     size_t group_count;
     size_t node_count;
-    size_t stray_count; /* lines passed over in files of many nodes, where one could hide */
+    size_t stray_count; /* lines passed over, where a node could hide */
     struct word first_stray;
+    size_t bystander_count; /* files passed over for their names */
+    struct word first_bystander;
 };
 
 /* Reads every --machine. A file that is there but is no status makes a group with `trouble`. */

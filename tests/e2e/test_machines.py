@@ -1,5 +1,6 @@
 """Judging saved machines, with no GPU at hand."""
 
+import gzip
 import json
 import os
 from pathlib import Path
@@ -117,6 +118,7 @@ def test_files_as_people_save_them(machine, nodes):
         (lambda text: text[:900].encode(), "cut off"),
         (lambda text: b"", "empty"),
         (lambda text: text.encode("utf-16"), "UTF-16"),
+        (lambda text: gzip.compress(text.encode()), "gzip"),
         (lambda text: b"ssh: connect to host node9 port 22: No route to host\n", "No route"),
         (lambda text: b"Welcome!\nbash: cuprobe: command not found\n", "command not found"),
         (lambda text: b"Nobody has seen this before.\n", "Nobody has"),
@@ -172,6 +174,23 @@ def labelled(statuses, mark=": ", indent=None):
     return "".join(f"n{i}{mark}{line}\n" for row in rows for i, line in enumerate(row))
 
 
+def each(form):
+    """`form` has a place for the number, the host and the status."""
+    return lambda statuses: "".join(
+        form.format(i=i, host=status["host"], status=json.dumps(status))
+        for i, status in enumerate(statuses)
+    )
+
+
+QUEUED = (
+    "srun: job 12 queued and waiting for resources\nsrun: job 12 has been allocated resources\n"
+)
+EXITED = "srun: error: n2: task 2: Exited with exit code 1\n"
+srun = each("{i}: {status}\n")
+salt = each("{host}:\n    {status}\n")
+bracketed = each("[{host}] {status}\n")
+ipv6 = each("fe80::{i}: {status}\n")
+
 COLLECTIONS = {
     "lines": lines,
     "no line breaks": lambda statuses: "".join(map(json.dumps, statuses)),
@@ -187,6 +206,16 @@ COLLECTIONS = {
     "pdsh": labelled,
     "pdsh, pretty": lambda statuses: labelled(statuses, indent=2),
     "parallel --tag": lambda statuses: labelled(statuses, "\t"),
+    "headings": each("=== {host} ===\n{status}\n"),
+    "ssh -t": each("{status}\r\nConnection to {host} closed.\r\n"),
+    "banners without labels": each(BANNER + "{host}: {status}\n"),
+    "srun --label": lambda statuses: QUEUED + srun(statuses) + EXITED,
+    "srun": lambda statuses: QUEUED + EXITED + lines(statuses),
+    "salt": salt,
+    "brackets": bracketed,
+    "IPv6": ipv6,
+    "by host": lambda statuses: json.dumps({status["host"]: status for status in statuses}),
+    "wrapped": lambda statuses: json.dumps({"count": 3, "nodes": statuses, "failed": []}, indent=2),
 }
 
 
@@ -215,6 +244,21 @@ def test_nodes_as_admins_collect_them(machine, nodes, statuses, form):
         (labelled, "clush: n[7-9] (3): exited with exit code 255", "standard input"),
         (labelled, "ssh: connect to host n7 port 22: No route to host", "standard input"),
         (lines, "ssh: Could not resolve hostname n7: Name or service not known", "standard input"),
+        (srun, "srun: error: n7: task 7: Exited with exit code 1", "n7"),
+        (srun, "7: Oops\nsrun: error: n7: task 7: Exited with exit code 1", "7"),
+        (salt, "n7:\n    Minion did not return. [No response]", "n7"),
+        (bracketed, "[n7] Oops", "n7"),
+        (ipv6, "fe80::7: Oops", "fe80::7"),
+        (lines, "Timeout, server n7 not responding.", "standard input"),
+        (lines, "client_loop: send disconnect: Broken pipe", "standard input"),
+        (lines, "Segmentation fault (core dumped)", "standard input"),
+        (lines, "Killed", "standard input"),
+        (lines, "Bus error", "standard input"),
+        (lines, "System is booting up. Unprivileged users are not permitted", "standard input"),
+        (lines, "This account is currently not available.", "standard input"),
+        (lines, "Your account has expired; please contact your administrator", "standard input"),
+        (lines, "bash: Zeile 1: cuprobe: Befehl nicht gefunden", "standard input"),
+        (lines, "error: unable to upgrade connection: container not found", "standard input"),
         (lines, "root@n7: Permission denied (publickey).", "standard input"),
         (lines, "sh: 1: cuprobe: not found", "standard input"),
         (lines, 'n7 | UNREACHABLE! => {"changed": false}', "standard input"),
@@ -229,6 +273,57 @@ def test_a_node_that_gave_no_status_keeps_the_gate_shut(machine, statuses, form,
         assert groups(reply) == {("n0", "n1", "n2"): "native", (host,): "unreadable"}
 
 
+@pytest.mark.parametrize("banner", ["", BANNER])
+@pytest.mark.parametrize("place", [1, 3])
+def test_unknown_text_that_cannot_be_a_banner_is_a_node(machine, statuses, banner, place):
+    for odd in (
+        "Never seen.\nOn two lines.\n",
+        lines(statuses)[-500:],
+        machine.cuprobe("status").out,
+    ):
+        text = lines(statuses[:place], banner) + odd + lines(statuses[place:], banner)
+        reply = machine.check("sm_75", "--machine=-", stdin=text.encode())
+        assert groups(reply) == {("n0", "n1", "n2"): "native", ("standard input",): "unreadable"}
+        assert "can be reached" in reply["fix"]
+
+
+@pytest.mark.parametrize("value", [None, "Timed out", {}, []])
+def test_a_host_without_a_status_in_an_object_is_a_node(machine, statuses, value):
+    text = json.dumps({"n0": statuses[0], "n7": value})
+    reply = machine.check("sm_75", "--machine=-", stdin=text.encode())
+    assert groups(reply) == {("n0",): "native", ("n7",): "unreadable"}
+
+
+@pytest.mark.parametrize(
+    ("files", "lost"),
+    [
+        ({"n0.err": ""}, None),
+        ({"n0.err": BANNER}, None),
+        ({"tools/collect.v2.sh": "#!/bin/sh\n"}, None),
+        ({"n0.err": "ssh: connect to host n7 port 22: No route to host\n"}, "n0.err"),
+        ({"n7.err": ""}, "n7.err"),
+        ({"n7/.keep": ""}, "n7"),
+        ({"gpu1.uni.py": "Timeout\n"}, "gpu1.uni.py"),
+        ({"n7/stdout": "", "n7/stderr": "ssh: No route\n", "n7/seq": "2"}, "n7/stdout"),
+    ],
+)
+def test_each_node_of_a_folder_counts_once(machine, nodes, statuses, files, lost):
+    parallel = {"1/n1/stdout": lines(statuses[1:2]), "1/n1/stderr": "", "1/n1/seq": "1"}
+    for name, text in {"n0.json": lines(statuses[:1]), **parallel, **files}.items():
+        (nodes / name).parent.mkdir(parents=True, exist_ok=True)
+        (nodes / name).write_text(text)
+    unreadable = {(f"nodes/{lost}",): "unreadable"} if lost else {}
+    reply = machine.check("sm_75", "--machine=nodes")
+    assert groups(reply) == {("n1", "n0"): "native", **unreadable}
+    assert "Files that are no status were passed over" in str(reply["notes"])
+
+
+def test_a_status_from_the_future_has_no_age(machine, statuses):
+    text = json.dumps(statuses[0] | {"probed_at": "2140-01-01T00:00:00Z"}).encode()
+    out = machine.cuprobe("check", "sm_75", "--machine=-", stdin=text).out
+    assert ("clock is ahead" in out, "Probed" in out) == (True, False)
+
+
 @pytest.mark.parametrize("spoil", [lambda text: text[:-1], lambda text: text[:-1] + ",null]"])
 def test_a_gap_in_an_array_is_a_node(machine, statuses, spoil):
     reply = machine.check("sm_75", "--machine=-", stdin=spoil(json.dumps(statuses)).encode())
@@ -237,8 +332,10 @@ def test_a_gap_in_an_array_is_a_node(machine, statuses, spoil):
 
 def test_harmless_noise_is_no_node_but_unknown_text_is_mentioned(machine, statuses):
     noise = "bash: module: command not found\ncuprobe: waiting for the GPUs to be probed...\n"
-    one = machine.check("sm_75", "--machine=-", stdin=lines(statuses[:1], noise).encode())
-    assert (one.code, one["notes"]) == (0, machine.check("sm_75")["notes"])
+    for before in ("Hello\n", "n0: Hello\nn0: "):
+        text = lines(statuses[:1], before)
+        one = machine.check("sm_75", "--machine=-", stdin=text.encode())
+        assert (one.code, "(1 line), starting with: Hello" in one["notes"][-1]) == (0, True)
     many = machine.check("sm_75", "--machine=-", stdin=lines(statuses, noise).encode())
     assert (many.code, "module: command not found" in many["notes"][-1]) == (0, True)
 
