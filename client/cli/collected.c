@@ -1,6 +1,7 @@
 #include "client/cli/collected.h"
 
-#include "core/util/hash.h"
+#include "client/cli/labels.h"
+#include "client/cli/remarks.h"
 #include "core/wire/json.h"
 
 #include <fnmatch.h>
@@ -10,9 +11,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define INDENT          "    "
-#define SPACES          " \t\r\n"
-#define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@/"
+#define SPACES " \t\r\n"
 
 enum {
     MOST_BANNER_LINES = 128,
@@ -91,101 +90,6 @@ static void pass_over(struct collection *collection, const char *words)
 {
     if (collection->stray_count++ == 0)
         TEXT_SET(collection->first_stray.text, "%s", words);
-}
-
-static bool matches_any(const char *line, const char *const *patterns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], line, 0) == 0)
-            return true;
-    return false;
-}
-
-static bool mentions_any(const char *line, const char *const *signs, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcasestr(line, signs[i]))
-            return true;
-    return false;
-}
-
-/* Whether ssh, a tool on top of it, or a shell says here that some node gave no status. A shell's
- * complaint has to name us: start-up files cause many that are harmless. These lists matter only
- * where a banner could stand; elsewhere, any unknown text is a lost node. */
-static bool reports_lost_node(const char *words)
-{
-    static const char *const of_transport[] = {
-        "ssh: ",
-        "exchange_identification",
-        "Permission denied (",
-        "Host key verification failed",
-        "Connection closed by",
-        "Connection reset by",
-        "Connection timed out",
-        "No route to host",
-        "closed by remote host",
-        "authentication failures",
-        "pdsh@",
-        "clush: ",
-        "srun: error",
-        "[FAILURE]",
-        "| UNREACHABLE!",
-        "| FAILED",
-        "Error from server",
-        "command terminated with exit code",
-        "sudo: a password is required",
-        "Access denied by",
-    };
-    static const char *const of_shell[] = {"not found", "no such file", "denied",
-                                           "error",     "killed",       "cannot"};
-    static const char *const whole_lines[] = {
-        "Killed",
-        "Segmentation fault*",
-        "Bus error*",
-        "Timeout, server *",
-        "client_loop: *",
-        "System is booting*",
-        "This account is*",
-        "Your account has expired*",
-        "error: unable to upgrade*",
-        "*: cuprobe: *",
-        "Probed * ago.",
-        "*\":*}",
-    };
-    return mentions_any(words, of_transport, COUNT(of_transport)) ||
-           matches_any(words, whole_lines, COUNT(whole_lines)) ||
-           (strstr(words, "cuprobe") && mentions_any(words, of_shell, COUNT(of_shell)));
-}
-
-/* What the tools say when all goes well, for only some nodes or after the last. */
-static bool is_routine(const char *words)
-{
-    static const char *const patterns[] = {
-        "cuprobe: waiting for *",
-        "Warning: Permanently added *",
-        "*onnection to * closed.",
-        "Last login: *",
-        "*: warning: setlocale: *",
-        "srun: job * queued and waiting *",
-        "srun: job * has been allocated *",
-        "salloc: *ing job allocation *",
-        "* [[]SUCCESS] *",
-        "* | CHANGED | rc=0 >>",
-    };
-    return matches_any(words, patterns, COUNT(patterns));
-}
-
-/* What a banner's line has in common from node to node: its words, but for numbers and hosts. */
-static uint64_t shape_of(const char *words, const char *host)
-{
-    uint64_t shape = HASH_START;
-    size_t name = strcspn(host, ".");
-    for (size_t length; *words; words += MAX(length, 1)) {
-        length = strspn(words, HOST_CHARACTERS);
-        if (strcspn(words, "0123456789") >= length && !(name && memmem(words, length, host, name)))
-            shape = hash_bytes(shape, words, length);
-    }
-    return shape;
 }
 
 /* A banner comes before a status, and what comes before a later status came before the first. */
@@ -456,69 +360,6 @@ static bool read_document(struct document *document, bool is_a_node)
         goes_on = goes_on && close_gap(document, document->end, NULL);
     return goes_on &&
            (!is_a_node || collection->node_count > nodes_before || add_missing_node(document));
-}
-
-/* pdsh, clush, srun --label and parallel --tag put the host before each line. Salt puts it on a
- * line of its own, and indents what follows. */
-struct labelled_line {
-    const char *label; /* empty for a line that has none */
-    const char *text;
-};
-
-/* Where the text starts, if the line is "LABEL: text", "LABEL<tab>text" or "[LABEL] text"; else
- * NULL. */
-static char *after_label(char *line, char **label, char **end)
-{
-    line += strspn(line, " ");
-    *label = line + (*line == '[');
-    *end = *label + strspn(*label, HOST_CHARACTERS);
-    char *address_end = *label + strspn(*label, "0123456789abcdef:");
-    if (address_end > *end && (*address_end == '\t' || *address_end == ']'))
-        *end = address_end;
-    else if (address_end > *end && *address_end == ' ' && address_end[-1] == ':')
-        *end = address_end - 1;
-    bool is_closed = *line == '[' ? **end == ']' : **end == ':' || **end == '\t';
-    return *end > *label && is_closed ? *end + 1 + ((*end)[1] == ' ') : NULL;
-}
-
-static char *next_line(char *line)
-{
-    char *end = strchr(line, '\n');
-    return end ? end + 1 : NULL;
-}
-
-static bool has_labels(char *text)
-{
-    for (char *line = text, *label, *end; line; line = next_line(line)) {
-        const char *rest = after_label(line, &label, &end);
-        if (rest && (*rest == '{' || has_prefix(rest + (*rest == '\r'), "\n" INDENT "{")))
-            return true;
-    }
-    return false;
-}
-
-/* `heading` is the label that stood alone above this line, or NULL. */
-static struct labelled_line split_label(char *line, const char **heading)
-{
-    if (*heading && has_prefix(line, INDENT))
-        return (struct labelled_line){*heading, line + strlen(INDENT)};
-    *heading = NULL;
-
-    char *label, *end, *rest = after_label(line, &label, &end);
-    const char *word = label;
-    if (!rest || text_skip(&word, "ssh:") || text_skip(&word, "warning:") ||
-        text_skip(&word, "srun:") || text_skip(&word, "salloc:") ||
-        text_skip(&word, "cuprobe: waiting"))
-        return (struct labelled_line){"", line};
-
-    /* The tool itself speaks of a node: "pdsh@head: node3: ssh exited with exit code 255". */
-    if ((text_skip(&word, "pdsh@") || text_skip(&word, "clush:")) &&
-        !(rest = after_label(rest, &label, &end)))
-        return (struct labelled_line){"", line};
-    if (end[1] == '\0' || end[1] == '\r')
-        *heading = label;
-    *end = '\0';
-    return (struct labelled_line){label, rest};
 }
 
 static int by_label_then_place(const void *first, const void *second)
