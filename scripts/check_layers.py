@@ -43,7 +43,9 @@ def main() -> int:
                 faults.append(f"{path}: its folder has no place among the layers")
                 continue
             included = re.findall(r'^#include "(.+)/[^/]+"', file.read_text(), re.MULTILINE)
-            faults += [f"{path}: may not use {each}" for each in included if not may_use(folder, each)]
+            faults += [
+                f"{path}: may not use {each}" for each in included if not may_use(folder, each)
+            ]
     for fault in faults:
         print(fault, file=sys.stderr)
     return bool(faults)

@@ -14,24 +14,35 @@ static void show_detail(const char *label, const char *text)
     printf(" %s\n", text);
 }
 
-static void show_need(const struct result *result)
+static void show_heading(const struct result *result)
 {
     const struct need *need = result->need;
+    const char *subject = need->found ? need->found : need->name ? need->name : need->origin;
     fputs(need->place == IN_SAME_OPTION  ? "      "
           : need->place == STARTS_OPTION ? "   or "
                                          : "    - ",
           stdout);
     show_mark(reason_verdict(result->reason));
-    printf("%s%s%s", need_kind_name(need), need->name ? " " : "", need->name ? need->name : "");
-    if (need->origin)
-        printf(need->kind == NEED_KERNELS ? " in %s" : " for %s", need->origin);
+    fputs(need_kind_name(need), stdout);
+    if (subject)
+        printf(need->kind == NEED_KERNELS ? " in %s" : " %s", subject);
+    if (need->compiler.cuda)
+        printf(" (CUDA %s)", cuda_name(need->compiler.cuda).text);
     if (result->via.arch || result->reason != REASON_NATIVE)
         printf(": %s", reason_title(result->reason));
     printf(result->via.arch ? ", by %s\n" : "\n", target_name(result->via).text);
+}
 
-    show_detail("found:", need->found);
-    if (need->compiler.cuda)
-        show_detail("from CUDA:", cuda_name(need->compiler.cuda).text);
+static void show_need(const struct result *result)
+{
+    const struct need *need = result->need;
+    show_heading(result);
+    /* A file can have dozens of libraries, which take a line each while they are fine. */
+    if (need->place == IN_SAME_OPTION && need->rule == RULE_LINKED &&
+        reason_verdict(result->reason) == VERDICT_RUNS)
+        return;
+
+    show_detail("needed by:", need->found || need->name ? need->origin : NULL);
     if (need->code.image_count) {
         paint(DIM, "        targets:");
         show_targets(&need->code);

@@ -39,6 +39,7 @@ enum rule {
     RULE_BORROWED,
     RULE_UNLOADED,
     RULE_LINKED,
+    RULE_EXTENDS,
     RULE_ROW,
 };
 

@@ -144,13 +144,14 @@ struct quotation need_describe_rule(const struct need *need)
         [RULE_OTHER_KERNELS] = "they are in another file than the main kernels",
         [RULE_BORROWED] = "they are in a library that is not the build's own",
         [RULE_UNLOADED] = "no program in the folder is seen to load this file",
+        [RULE_EXTENDS] = "an extension should be for the same major CUDA as what it extends",
         [RULE_LINKED] = "the file is linked to it, or to a library that is",
     };
     struct quotation words;
     const struct trait *row = need->row;
     if (need->rule == RULE_ROW)
-        TEXT_SET(words.text, "the row \"%s: %s %s\" says so (source: %s)", row->packages,
-                 row->kind_name, row->value, row->source);
+        TEXT_SET(words.text, "cuprobe's table has the row \"%s %s\" (source: %s)", row->kind_name,
+                 row->value, row->source);
     else
         TEXT_SET(words.text, "%s", rules[need->rule]);
     return words;

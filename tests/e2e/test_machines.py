@@ -124,7 +124,8 @@ def test_files_as_people_save_them(machine, nodes):
         (lambda text: b"Nobody has seen this before.\n", "Nobody has"),
         (lambda text: b"[]", "no status"),
         (lambda text: text.replace('"schema":1', '"schema":2').encode(), "newer cuprobe"),
-        (lambda text: text.replace('"sm_70":"ok",', '"sm_70":"ok" ').encode(), "not a status"),
+        (lambda text: text.replace('"sm_70":"ok",', '"sm_70":"ok" ').encode(), "not JSON"),
+        (lambda text: text.replace('"sm_70":"ok"', '"sm_70":"yes"').encode(), "not a status"),
         (lambda text: b'{"error":"no-daemon","message":"Gone."}', "Gone."),
     ],
 )

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write the files that fuzz_binary and fuzz_wheel start from, as small as the tools make them."""
+"""Write the files that fuzz_scan starts from, as small as the tools make them."""
 
 import shutil
 import subprocess
@@ -54,18 +54,16 @@ def make_binaries(folder: Path) -> dict:
 
 
 def make_wheel(name: str, files: dict, method: int) -> None:
-    with zipfile.ZipFile(SEEDS / "wheel" / name, "w") as wheel:
+    with zipfile.ZipFile(SEEDS / "scan" / name, "w") as wheel:
         for path, contents in {**files, f"{name}-1.0.dist-info/METADATA": ""}.items():
             wheel.writestr(zipfile.ZipInfo(path), contents, method)
 
 
 def main() -> None:
-    for name in "binary", "wheel":
-        shutil.rmtree(SEEDS / name, ignore_errors=True)
-        (SEEDS / name).mkdir()
+    shutil.rmtree(SEEDS / "scan", ignore_errors=True)
     with tempfile.TemporaryDirectory() as folder:
         binaries = make_binaries(Path(folder))
-    write(SEEDS / "binary", binaries)
+    write(SEEDS / "scan", binaries)
 
     library = binaries["library"]
     torch = {"lib/libtorch_python.so": library, "lib/libcudnn.so.9": library}

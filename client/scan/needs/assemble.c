@@ -44,7 +44,7 @@ static void add_library(struct assembler *assembler, struct need need, const str
     need.name = pool_clean(assembler->pool, link->name);
     need.title = known ? known->title : NULL;
     need.found = link->object ? pool_clean(assembler->pool, link->object->path) : NULL;
-    if (link_has_to_fit(link)) {
+    if (link->object && link_has_to_fit(link)) {
         need.code = with_toolkit(link->object->binary->code);
         need.kernel_names = link->object->binary->kernel_names;
     }
@@ -55,7 +55,7 @@ static struct need companion_need(const struct assembler *assembler, const struc
 {
     return (struct need){NEED_COMPANION,
                          OPTIONAL,
-                         .rule = RULE_LINKED,
+                         .rule = RULE_EXTENDS,
                          .origin = pool_clean(assembler->pool, part->file.path),
                          .name = assembler->parts.companion,
                          .code.toolkit = part->code.toolkit};
@@ -134,7 +134,8 @@ static void add_needs(struct assembler *assembler, const struct part *speaker, n
         add_parts(assembler, rule);
     EACH (compiler, compilers)
         add_choice(assembler, *compiler);
-    if (speaker && speaker->code.toolkit && assembler->parts.companion_cuda)
+    if (speaker && speaker->code.toolkit && assembler->parts.companion_cuda &&
+        !package_trait(assembler->parts.package, INSISTS_ON_CUDA_OF))
         add_choice(assembler, companion_need(assembler, speaker));
     add_damage_beside_programs(assembler);
 }

@@ -25,20 +25,14 @@ static const char *keep_path(const struct walk *walk)
                       *walk->path ? walk->path : walk->package->label);
 }
 
-/* What a build is never run from. */
-static bool is_skipped(const struct walk *walk, const char *name)
+/* What a build is never run from: copies, snapshots and the files of other tools. CMake keeps the
+ * programs that it tried the compiler on, which are for its default arch. */
+static bool is_skipped(const char *name)
 {
-    /* CMake keeps the programs that it tried the compiler on, which are for its default arch. */
-    static const char *const tools[] = {".git", "__pycache__", "CMakeFiles", "__MACOSX",
-                                        "lost+found"};
-    static const char *const copies[] = {"~",     ".bak",  ".backup", ".old",
-                                         ".orig", ".save", ".tmp",    ".disabled"};
-    for (size_t i = 0; i < COUNT(copies); i++)
-        if (has_suffix(name, copies[i]))
-            return true;
-    /* libtool keeps what it has built in .libs. */
-    bool is_hidden = walk->reads_everything && *name == '.' && strcmp(name, ".libs") != 0;
-    return is_hidden || text_find(tools, COUNT(tools), name) >= 0;
+    return trait_matches("*~ *.bak *.backup *.old *.orig *.save *.tmp *.disabled .snapshot* .zfs "
+                         ".Trash* .nfs* .fuse_hidden* ._* "
+                         "__MACOSX lost+found .git .cache .ccache __pycache__ CMakeFiles",
+                         name);
 }
 
 static bool holds_environment(struct node *folder)
@@ -51,7 +45,8 @@ static void visit_file(struct walk *walk, struct node *folder, const char *name)
 {
     enum promise promise = package_consider(walk->package, walk->path);
     /* No loader asks for libk.so.2024-05-01, or for libk.so.broken. */
-    if (walk->reads_everything && promise == PROMISES_NOTHING && !strstr(name, ".so."))
+    if (walk->reads_everything && promise == PROMISES_NOTHING && *name != '.' &&
+        !strstr(name, ".so."))
         promise = MAY_BE_BINARY;
     package_add_file(walk->package, folder, name, walk->path, promise);
 }
@@ -68,14 +63,15 @@ static void visit(struct walk *walk, struct node *folder, const struct listed *l
     if (is_build)
         APPEND(walk->package->system->pool, walk->others,
                ((struct object){keep_path(walk), .node = node}));
-    else if (is_skipped(walk, listed->name))
+    else if (is_skipped(listed->name))
         return;
     else if (node && node->kind >= NODE_FILE && walk->bounds && !tree_is_within(node, walk->bounds))
         walk->met_way_out = true;
-    else if (node && node->kind == NODE_FOLDER)
-        visit_folder(walk, node, level + 1);
-    else
+    else if (!node || node->kind != NODE_FOLDER)
         visit_file(walk, folder, listed->name);
+    /* A hidden folder that is locked is somebody's secrets, as .ssh is. */
+    else if (*listed->name != '.' || tree_list(node))
+        visit_folder(walk, node, level + 1);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_LEVELS bounds it */

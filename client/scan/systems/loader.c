@@ -110,10 +110,13 @@ struct object loader_search_paths(const struct system *system, const struct obje
     }
     /* A RUNPATH does away with an object's own RPATH, and with those that it would inherit. */
     const struct object *program = from;
-    for (const struct object *owner = from; owner; program = owner, owner = owner->loader)
-        if (!found.node && !from->binary->runpath && !owner->binary->runpath)
+    for (;; program = program->loader) {
+        if (!found.node && !from->binary->runpath && !program->binary->runpath)
             found = search_path(system, from,
-                                (struct search_path){owner->binary->rpath, ":", owner}, name);
+                                (struct search_path){program->binary->rpath, ":", program}, name);
+        if (!program->loader)
+            break;
+    }
     if (!found.node)
         found = search_path(system, from, (struct search_path){system->library_path, ":;", program},
                             name);

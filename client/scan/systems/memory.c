@@ -145,7 +145,7 @@ static size_t room_on_shelf(void)
 static void append(struct shelf *shelf, int fd, const char *key, const struct binary *binary)
 {
     size_t size = sizeof(struct note) + flat_write(binary, NULL), room = room_on_shelf();
-    struct note *note = size <= room ? calloc(1, size) : NULL;
+    struct note *note = size > sizeof *note && size <= room ? calloc(1, size) : NULL;
     if (!note)
         return;
     note->size = (uint32_t)size;
