@@ -36,6 +36,7 @@ static bool refuse(const char *why, const char *fix, unsigned clues)
 static void on_facts(struct keeper *keeper)
 {
     struct once *once = keeper->owner;
+    record_report_trouble(&keeper->record, keeper->setup.store.folder);
     once->status_line = json_into_line(status_write(&keeper->record.facts));
     loop_end(&once->loop);
 }
@@ -84,7 +85,10 @@ static char *stored_status(const struct store *store, const struct terms *terms)
     struct record record;
     if (!record_load(store, &record))
         return NULL;
-    bool is_fresh = record_freshness(&record, &now, terms, clock_now_ms()) == FRESH;
+    bool is_refuted = record_misses_trouble(&record, store->folder);
+    if (is_refuted)
+        store_remove(store); /* or the keeper would take it up */
+    bool is_fresh = !is_refuted && record_freshness(&record, &now, terms, clock_now_ms()) == FRESH;
     char *line = is_fresh ? json_into_line(status_write(&record.facts)) : NULL;
     facts_clear(&record.facts);
     return line;

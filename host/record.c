@@ -1,10 +1,12 @@
 #include "host/record.h"
 
+#include "core/util/hash.h"
 #include "core/wire/json.h"
 #include "host/clock.h"
 #include "host/mark.h"
 #include "host/restraints.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -85,6 +87,45 @@ void record_void_all(const char *boot)
         mark_set(folder, REFRESH_MARK, clock_now_ms());
         close(folder);
     }
+}
+
+static bool is_down(const struct gpu *gpu)
+{
+    return gpu->state == GPU_FAILED || gpu->state == GPU_PROHIBITED;
+}
+
+/* Trouble with single targets says nothing of views with another libcuda or PTX compiler. */
+static struct word trouble_mark(const struct record *record, const struct gpu *gpu, bool is_whole)
+{
+    const struct driver_files *files = &record->fingerprint.files;
+    uint64_t hash = hash_text(HASH_START, gpu->uuid);
+    struct word name;
+    TEXT_SET(name.text, "trouble-%016" PRIx64,
+             is_whole ? hash : hash_text(hash_text(hash, files->libcuda), files->jit));
+    return name;
+}
+
+void record_report_trouble(const struct record *record, int folder)
+{
+    for (size_t i = 0; i < record->facts.gpu_count; i++) {
+        const struct gpu *gpu = &record->facts.gpus[i];
+        if (is_down(gpu) || gpu->failure.kind)
+            mark_set(folder, trouble_mark(record, gpu, is_down(gpu)).text, record->made_ms);
+    }
+}
+
+bool record_misses_trouble(const struct record *record, int folder)
+{
+    for (size_t i = 0; i < record->facts.gpu_count; i++) {
+        const struct gpu *gpu = &record->facts.gpus[i];
+        if (is_down(gpu))
+            continue;
+        if (mark_get(folder, trouble_mark(record, gpu, true).text) > record->began_ms ||
+            (!gpu->failure.kind &&
+             mark_get(folder, trouble_mark(record, gpu, false).text) > record->began_ms))
+            return true;
+    }
+    return false;
 }
 
 /* The file is a status with these fields added. */

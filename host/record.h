@@ -56,6 +56,12 @@ void record_update_age(struct record *record);
 /* Ends the facts that this user has stored, in every place and for every view. */
 void record_void_all(const char *boot);
 
+/* Tells the user's other views which of the record's GPUs are in trouble. */
+void record_report_trouble(const struct record *record, int folder);
+
+/* Whether another view has since found trouble, on one of these GPUs, that the record lacks. */
+bool record_misses_trouble(const struct record *record, int folder);
+
 /* False for a missing or damaged file. On success, the caller clears record->facts. */
 bool record_load(const struct store *store, struct record *record);
 bool record_save(const struct store *store, const struct record *record);

@@ -21,7 +21,8 @@ static struct stored read_place(const struct store *store, const struct fingerpr
     if (!record_load(store, &stored.record))
         return stored;
     terms.refreshed_ms = mark_get(store->folder, REFRESH_MARK);
-    stored.freshness = record_freshness(&stored.record, now, &terms, clock_now_ms());
+    if (!record_misses_trouble(&stored.record, store->folder))
+        stored.freshness = record_freshness(&stored.record, now, &terms, clock_now_ms());
     if (stored.freshness == STALE)
         facts_clear(&stored.record.facts);
     if (stored.freshness == AGED) {

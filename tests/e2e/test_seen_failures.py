@@ -5,6 +5,9 @@ import time
 import pytest
 
 RETRY_GAP = 5.1
+FULL = {"used_mib": 15000}
+EXCLUSIVE = {"mode": "exclusive"}
+WRONG = {"faults": [{"call": "cuLaunchKernel", "wrong_value": True}]}
 
 
 def refusing(code, call="cuCtxCreate", **gpu):
@@ -77,3 +80,14 @@ def test_a_target_that_the_probe_lacks_shares_its_neighbours_trouble(machine, sc
 def test_a_refused_cubin_counts_on_an_old_driver_too(machine):
     machine.simulate({"results": {"sm_75": 200}}, driver="470.57.02")
     assert machine.check("sm_75").outcome == (3, "unknown", "probe-failed")
+
+
+@pytest.mark.parametrize("gpu", [WRONG, {"mode": "prohibited"}, {"results": {"sm_75": 200}}])
+def test_what_one_view_sees_reaches_the_others_that_have_the_gpu(machine, gpu):
+    views = [{"CUDA_VISIBLE_DEVICES": each} for each in ("0", None, "1")]
+    machine.simulate(FULL, {})
+    assert [machine.check("sm_75", env=view).code for view in views[1:]] == [0, 0]
+    machine.simulate(gpu, {})
+    for _ in range(2):
+        assert [machine.check("sm_75", env=view).code == 0 for view in views] == [0, 0, 1]
+    assert machine.inits == 4
