@@ -47,18 +47,10 @@ static char *with_age(char *line, int64_t age_s)
     return updated;
 }
 
-static bool has_fault(const struct facts *facts)
-{
-    for (size_t i = 0; i < facts->gpu_count; i++)
-        if (facts->gpus[i].failure.kind)
-            return true;
-    return !facts_are_settled(facts);
-}
-
 static void grow_older(struct answers *answers, const struct facts *facts)
 {
     /* The message of a fault gives the age too, so such replies have to be made anew. */
-    if (has_fault(facts))
+    if (facts_have_fault(facts))
         answers_forget(answers);
     answers->age_s = facts->age_s;
     answers->status = with_age(answers->status, facts->age_s);

@@ -16,44 +16,43 @@ static struct store store_of(const struct launches *launches, const struct gpu *
     return store;
 }
 
-/* A GPU's results do not expire, and do not depend on which other GPUs there are. */
-static enum freshness freshness_of(const struct launches *launches, struct record record)
+/* A virtual GPU stops taking work when its licence lapses, and only a launch shows that. */
+static bool is_virtual(const struct gpu *gpu)
 {
-    struct terms terms = launches->terms;
-    terms.max_age_ms = NEVER;
-    record.fingerprint.gpus = launches->fingerprint.gpus;
-    return record_freshness(&record, &launches->fingerprint, &terms, clock_now_ms());
+    static const char *const brands[] = {"grid", "vapps", "vpc", "vcs", "vws", "cloudgaming"};
+    return text_find(brands, COUNT(brands), gpu->brand) >= 0;
 }
 
-/* These are what a job that fills or holds the GPU does to a probe. */
-static bool came_from_crowding(const struct failure *failure)
+/* Whether the limits or the sandbox of another process explain the failure that it met. */
+static bool was_own_trouble(const struct record *record, const struct failure *failure)
 {
-    return failure->kind == FAILURE_CALL &&
-           (failure->code == CU_OUT_OF_MEMORY || failure->code == CU_DEVICE_UNAVAILABLE);
+    return record->restraints != restraints_hash() &&
+           (failure->clues & ~CLUE(CLUE_NOT_RETRIED) || failure->code == CU_OPERATING_SYSTEM);
 }
 
 static bool recall_from(const struct launches *launches, struct record record, struct gpu *gpu)
 {
-    const struct gpu *known = facts_find_gpu(&record.facts, gpu->uuid);
-    if (!known || known->arch != gpu->arch || (!known->result_count && !known->failure.kind))
+    const struct gpu *found = facts_find_gpu(&record.facts, gpu->uuid);
+    if (!found || found->arch != gpu->arch || (!found->result_count && !found->failure.kind))
         return false;
 
-    /* A busy GPU cannot be tried again, so what went wrong there stands until it is free. */
-    bool is_final =
-        gpu_is_settled(known) || (gpu->state == GPU_BUSY && !came_from_crowding(&known->failure) &&
-                                  record.restraints == restraints_hash());
-    record.failures = !is_final;
-    if (freshness_of(launches, record) != FRESH)
-        return false;
+    /* A GPU's results do not depend on which other GPUs there are. */
+    struct gpu known = *found;
+    record.facts = (struct facts){.gpu_count = 1, .gpus = &known};
+    record.fingerprint.gpus = launches->fingerprint.gpus;
+    record.failures = !gpu_is_settled(&known);
+    struct terms terms = launches->terms;
+    if (!is_virtual(&known) || gpu->state == GPU_BUSY)
+        terms.max_age_ms = NEVER;
 
-    struct gpu listed = *gpu;
-    *gpu = *known;
-    gpu->state = known->state == GPU_FAILED ? GPU_FAILED : listed.state;
-    if (listed.minor >= 0) {
-        gpu->minor = listed.minor;
-        gpu->has_node = listed.has_node;
-    }
-    return true;
+    /* Not even a refresh ends a failure, unless a launch can take its place. */
+    bool holds =
+        gpu_inherits_failure(gpu, &known) && !was_own_trouble(&record, &known.failure)
+            ? !fingerprint_change(&record.fingerprint, &launches->fingerprint)
+            : record_freshness(&record, &launches->fingerprint, &terms, clock_now_ms()) == FRESH;
+    if (holds)
+        gpu_adopt_launch(gpu, &known);
+    return holds;
 }
 
 bool launches_recall(const struct launches *launches, struct gpu *gpu)
@@ -69,7 +68,8 @@ bool launches_recall(const struct launches *launches, struct gpu *gpu)
     }
     const struct gpu *last =
         launches->memory ? facts_find_gpu(&launches->memory->facts, gpu->uuid) : NULL;
-    return last && gpu_is_settled(last) && recall_from(launches, *launches->memory, gpu);
+    return last && (gpu_is_settled(last) || gpu_inherits_failure(gpu, last)) &&
+           recall_from(launches, *launches->memory, gpu);
 }
 
 void launches_keep(const struct launches *launches, const struct gpu *gpu, int driver_cuda)

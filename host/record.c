@@ -51,8 +51,11 @@ enum freshness record_freshness(const struct record *record, const struct finger
         record->made_ms > now_ms)
         return STALE;
 
+    if (terms->insists && !is_new && facts_have_fault(&record->facts))
+        return STALE;
+
     if (record->failures > 0) {
-        if ((terms->insists && !is_new) || record->restraints != restraints_hash() ||
+        if (record->restraints != restraints_hash() ||
             (record->timeout_ms < terms->timeout_ms && has_hang(&record->facts)))
             return STALE;
         int gap_ms = FIRST_RETRY_GAP_MS << MIN(record->failures - 1, MOST_DOUBLINGS);

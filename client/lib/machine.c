@@ -58,6 +58,19 @@ static bool speaks_for_asker(const struct asker *asker, struct facts *facts)
     return (has_hang && would_hang) || !has_doubt;
 }
 
+/* Only a launch of the asker's own can show that a failure was the daemon's alone. */
+static void keep_unrefuted_failures(struct facts *own, const struct facts *daemons)
+{
+    bool has_same_driver = strcmp(own->driver.library_id, daemons->driver.library_id) == 0 &&
+                           strcmp(own->driver.jit_id, daemons->driver.jit_id) == 0;
+    for (struct gpu *gpu = own->gpus; gpu < own->gpus + own->gpu_count; gpu++) {
+        const struct gpu *known = facts_find_gpu(daemons, gpu->uuid);
+        if (known && !gpu->result_count && gpu_inherits_failure(gpu, known) &&
+            (known->state == GPU_FAILED || has_same_driver))
+            gpu_adopt_launch(gpu, known);
+    }
+}
+
 static bool ask_system(struct lookup *lookup)
 {
     struct machine *machine = lookup->machine;
@@ -71,9 +84,13 @@ static bool ask_system(struct lookup *lookup)
     if (answer == DAEMON_REFUSED && (ask_daemon(lookup, DEFAULT_SOCKET, false) != DAEMON_ANSWERED ||
                                      speaks_for_asker(&lookup->asker, &machine->facts)))
         return false;
-    facts_clear(&machine->facts);
+    struct facts daemons = machine->facts;
+    machine->facts = (struct facts){0};
     machine->refusal.code[0] = '\0';
-    return private_facts(&lookup->asker, &lookup->wait, &machine->facts, lookup->trouble);
+    bool learned = private_facts(&lookup->asker, &lookup->wait, &machine->facts, lookup->trouble);
+    keep_unrefuted_failures(&machine->facts, &daemons);
+    facts_clear(&daemons);
+    return learned;
 }
 
 static bool give_up_on_named(const struct facts *facts, bool has_other_libcuda,
@@ -130,7 +147,7 @@ static bool remembers_failure(const struct lookup *lookup)
 {
     const struct facts *facts = &lookup->machine->facts;
     int64_t waited_s = (clock_now_ms() - lookup->asker.terms.asked_ms) / 1000;
-    return !facts_are_settled(facts) && (waited_s == 0 || facts->age_s >= waited_s);
+    return facts_have_fault(facts) && (waited_s == 0 || facts->age_s >= waited_s);
 }
 
 bool machine_learn(struct machine *machine, bool refresh, const cuprobe_options *options,

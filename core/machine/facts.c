@@ -113,6 +113,14 @@ bool facts_are_settled(const struct facts *facts)
     return facts->gpu_count > 0;
 }
 
+bool facts_have_fault(const struct facts *facts)
+{
+    for (size_t i = 0; i < facts->gpu_count; i++)
+        if (facts->gpus[i].failure.kind)
+            return true;
+    return !facts_are_settled(facts);
+}
+
 /* An image that the driver turned down would be turned down again. Prohibited mode, though, can be
  * lifted at any time, and nothing but the driver shows it. */
 bool gpu_is_settled(const struct gpu *gpu)
@@ -126,6 +134,27 @@ void gpu_fail(struct gpu *gpu, struct failure failure)
     gpu->state = GPU_FAILED;
     gpu->failure = failure;
     gpu->result_count = 0;
+}
+
+void gpu_adopt_launch(struct gpu *gpu, const struct gpu *known)
+{
+    struct gpu listed = *gpu;
+    *gpu = *known;
+    gpu->state = known->state == GPU_FAILED ? GPU_FAILED : listed.state;
+    gpu->is_exclusive = listed.is_exclusive;
+    if (listed.minor >= 0) {
+        gpu->minor = listed.minor;
+        gpu->has_node = listed.has_node;
+    }
+    gpu->failure.clues &= ~CLUE(CLUE_NOT_RETRIED);
+    if (gpu->failure.kind && listed.state == GPU_BUSY)
+        gpu->failure.clues |= CLUE(CLUE_NOT_RETRIED);
+}
+
+bool gpu_inherits_failure(const struct gpu *gpu, const struct gpu *known)
+{
+    return gpu->state == GPU_BUSY && known->failure.kind &&
+           !failure_may_come_from_crowding(&known->failure);
 }
 
 bool gpu_is_mig(const struct gpu *gpu)

@@ -68,6 +68,7 @@ struct gpu {
     char brand[16];                 /* as NVIDIA_REQUIRE_CUDA spells it; empty without NVML */
     struct driver_level own_driver; /* an imagined GPU may come with one */
     enum gpu_state state;
+    bool is_exclusive; /* its compute mode, which makes it count as busy even when idle */
     struct failure failure;
     size_t result_count;
     struct target_result results[128];
@@ -110,8 +111,17 @@ void facts_change_jit(struct facts *facts, const char *jit_id);
 bool facts_are_settled(const struct facts *facts);
 bool gpu_is_settled(const struct gpu *gpu);
 
+/* Whether anything failed at all, even what only a person can mend. */
+bool facts_have_fault(const struct facts *facts);
+
 /* Drops its results, which a GPU that has failed cannot be trusted with. */
 void gpu_fail(struct gpu *gpu, struct failure failure);
+
+/* Gives a listed GPU what an earlier launch on it found. */
+void gpu_adopt_launch(struct gpu *gpu, const struct gpu *known);
+
+/* Whether a busy GPU, which cannot be tried again, has to go on bearing the failure in `known`. */
+bool gpu_inherits_failure(const struct gpu *gpu, const struct gpu *known);
 
 bool gpu_is_mig(const struct gpu *gpu);
 

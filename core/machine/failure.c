@@ -15,6 +15,7 @@ const char *const clue_names[] = {
     [CLUE_ADDRESS_LIMIT] = "address-limit",
     [CLUE_DESCRIPTOR_LIMIT] = "descriptor-limit",
     [CLUE_PROCESS_LIMIT] = "process-limit",
+    [CLUE_NOT_RETRIED] = "not-retried",
 };
 
 struct failure failure_make(enum failure_kind kind, const char *call, int code, const char *detail)
@@ -40,6 +41,12 @@ bool failure_may_come_from_limits(const struct failure *failure)
                code == CU_OPERATING_SYSTEM || code == CU_UNKNOWN;
     bool exited_early = failure->kind == FAILURE_OTHER && code != 0;
     return exited_early || failure->kind == FAILURE_LOAD || failure->kind == FAILURE_CRASH;
+}
+
+bool failure_may_come_from_crowding(const struct failure *failure)
+{
+    return failure->kind == FAILURE_CALL &&
+           (failure->code == CU_OUT_OF_MEMORY || failure->code == CU_DEVICE_UNAVAILABLE);
 }
 
 unsigned failure_clue_of_errno(int error)

@@ -50,6 +50,7 @@ enum clue {
     CLUE_ADDRESS_LIMIT,
     CLUE_DESCRIPTOR_LIMIT,
     CLUE_PROCESS_LIMIT,
+    CLUE_NOT_RETRIED, /* it is from an earlier launch, and the GPU takes none now */
     CLUE_COUNT
 };
 
@@ -73,6 +74,9 @@ bool failure_is_refusal(int code);
 
 /* Whether tight limits on the process can cause it. */
 bool failure_may_come_from_limits(const struct failure *failure);
+
+/* Whether it is what a job that fills or holds the GPU does to a probe. */
+bool failure_may_come_from_crowding(const struct failure *failure);
 
 /* The clue for a process or descriptor that the system refused with this errno; else 0. */
 unsigned failure_clue_of_errno(int error);

@@ -62,6 +62,7 @@ static bool read_gpu(struct transcript *transcript, char *line)
     gpu->arch = MAX(arch, 0);
     TEXT_CLEAN(gpu->pci, take_field(&line));
     bool has_state = take_state(gpu, &line);
+    gpu->is_exclusive = gpu->state == GPU_BUSY; /* the listing does not look at memory */
     TEXT_CLEAN(gpu->name, line ? line : "");
     if (!gpu->arch)
         gpu_fail(gpu, failure_make(FAILURE_OTHER, "listing", 0, "it has no compute capability"));

@@ -71,6 +71,7 @@ static bool gpu_from_json(json_t *json, struct gpu *gpu)
     const char *cc = text_at(json, "cc");
     gpu->arch = *cc ? arch_take(&cc) : 0;
     gpu->state = (enum gpu_state)state;
+    gpu->is_exclusive = json_is_true(json_object_get(json, "exclusive"));
     gpu->minor = number_at(json, "minor", -1);
     gpu->has_node = json_is_true(json_object_get(json, "has_node")) && gpu->minor >= 0;
     gpu->failure = failure_from_json(json_object_get(json, "error"));

@@ -54,12 +54,12 @@ static json_t *gpu_to_json(const struct gpu *gpu, size_t index)
     failure_describe(&gpu->failure, trouble, sizeof trouble);
 
     json_t *json = gpu_identity_to_json(gpu, index);
-    json_t *rest =
-        json_pack("{so so so sb ss so so}", "brand", json_text_or_null(gpu->brand), "pci",
-                  json_text_or_null(gpu->pci), "minor",
-                  gpu->minor < 0 ? json_null() : json_integer(gpu->minor), "has_node",
-                  gpu->has_node, "state", gpu_state_names[gpu->state], "error",
-                  failure_to_json(&gpu->failure, trouble, NULL), "targets", results_to_json(gpu));
+    json_t *rest = json_pack(
+        "{so so so sb ss sb so so}", "brand", json_text_or_null(gpu->brand), "pci",
+        json_text_or_null(gpu->pci), "minor",
+        gpu->minor < 0 ? json_null() : json_integer(gpu->minor), "has_node", gpu->has_node, "state",
+        gpu_state_names[gpu->state], "exclusive", gpu->is_exclusive, "error",
+        failure_to_json(&gpu->failure, trouble, NULL), "targets", results_to_json(gpu));
     return json_merge(json, rest);
 }
 

@@ -154,6 +154,13 @@ static const char *fix_for_gpu(const struct failure *failure)
     return "look for Xid errors in dmesg, and reset the GPU or reboot if there are any.";
 }
 
+void failure_say_if_earlier(const struct failure *failure, struct explanation *explanation)
+{
+    if (failure->clues & CLUE(CLUE_NOT_RETRIED))
+        SAY(" That is from an earlier launch, which cannot be repeated while the GPU is in "
+            "exclusive mode or nearly full.");
+}
+
 void failure_explain_gpu(const struct failure *failure, struct explanation *explanation)
 {
     char what[sizeof failure->detail * 2];
@@ -161,6 +168,7 @@ void failure_explain_gpu(const struct failure *failure, struct explanation *expl
     explanation->reason = REASON_PROBE_FAILED;
     TEXT_SET(explanation->message, "The probe failed: %s.", what);
     TEXT_SET(explanation->fix, "%s", fix_for_gpu(failure));
+    failure_say_if_earlier(failure, explanation);
     failure_blame_limits(failure->clues, explanation);
 }
 

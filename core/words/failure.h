@@ -11,6 +11,9 @@
 /* Makes the limits among `clues` the thing to mend, if there are any. */
 void failure_blame_limits(unsigned clues, struct explanation *explanation);
 
+/* Says so if the failure is an old one that could not be tried again. */
+void failure_say_if_earlier(const struct failure *failure, struct explanation *explanation);
+
 /* For a failure before any GPU was listed; `library` is the libcuda that was loaded. */
 void failure_explain_driver(const struct failure *failure, const char *library,
                             struct explanation *explanation);

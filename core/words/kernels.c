@@ -124,6 +124,8 @@ static void explain_failure(const struct question *question, const struct code *
     else
         SAY("Only the %s PTX fits, and the driver cannot compile PTX (%s returned %d).", via.text,
             failure->call, failure->code);
+    if (result->launched && result->via.kind == PTX)
+        failure_say_if_earlier(failure, explanation);
 }
 
 static void explain_doubt(const struct question *question, const struct result *result,
@@ -154,7 +156,8 @@ static void explain_success(const struct question *question, const struct result
         SAY("The driver compiles the build's %s PTX, so the first start is slow.", via.text);
 
     if (question->gpu->state == GPU_BUSY && question->gpu->result_count == 0)
-        SAY(" The GPU is busy, so this comes from NVIDIA's rules and not from a launch.");
+        SAY(" The GPU is %s, so this comes from NVIDIA's rules and not from a launch.",
+            name_busy_state(question->gpu));
     if (question->driver->cuda)
         return;
     SAY(" It needs %s", name_driver(question->gpu, result->driver).text);

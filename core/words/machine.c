@@ -25,6 +25,11 @@ bool name_what_ran(const struct gpu *gpu, char *to, size_t size)
     return count > 0 || newest_ptx.arch;
 }
 
+const char *name_busy_state(const struct gpu *gpu)
+{
+    return gpu->is_exclusive ? "in exclusive mode" : "busy";
+}
+
 void explain_gpu(const struct gpu *gpu, struct explanation *explanation)
 {
     char words[sizeof gpu->failure] = "";
@@ -39,15 +44,15 @@ void explain_gpu(const struct gpu *gpu, struct explanation *explanation)
         text_append_quoted(explanation->fix, sizeof explanation->fix, gpu->uuid);
         FIX(" -c DEFAULT");
     } else if (!name_what_ran(gpu, words, sizeof words)) {
-        SAY("It was busy (exclusive or nearly full), so nothing was launched; verdicts for it come "
-            "from NVIDIA's rules.");
+        SAY("It was %s, so nothing was launched; verdicts for it come from NVIDIA's rules.",
+            name_busy_state(gpu));
     } else {
         SAY("It ran %s.", words);
         failure_describe(&gpu->failure, words, sizeof words);
         if (gpu->failure.kind)
             SAY(" But %s.", words);
         if (gpu->state == GPU_BUSY)
-            SAY(" It is busy now (exclusive or nearly full).");
+            SAY(" That is from an earlier launch; it is %s now.", name_busy_state(gpu));
     }
 }
 

@@ -13,3 +13,6 @@ void explain_no_gpu(const struct driver *driver, const struct view *view,
 
 /* Appends "sm_70 and sm_75, and PTX up to compute_75"; false if no image ran. */
 bool name_what_ran(const struct gpu *gpu, char *to, size_t size);
+
+/* Why a busy GPU takes no launch, to follow "it is". */
+const char *name_busy_state(const struct gpu *gpu);

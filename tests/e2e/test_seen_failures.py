@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from harness import IS_EMULATED, IS_SANITIZED
 
 RETRY_GAP = 5.1
 FULL = {"used_mib": 15000}
@@ -91,3 +92,51 @@ def test_what_one_view_sees_reaches_the_others_that_have_the_gpu(machine, gpu):
     for _ in range(2):
         assert [machine.check("sm_75", env=view).code == 0 for view in views] == [0, 0, 1]
     assert machine.inits == 4
+
+
+@pytest.mark.parametrize("busy", [FULL, EXCLUSIVE], ids=str)
+@pytest.mark.parametrize("with_daemon", [True, False])
+def test_a_failure_stays_until_a_launch_succeeds(machine, host, with_daemon, busy):
+    machine.simulate(WRONG)
+    if with_daemon:
+        host.start_daemon().ask("status")
+    else:
+        machine.status()
+    machine.simulate(WRONG | busy)
+    assert machine.cuprobe("refresh").code == 3
+    reply = machine.check("sm_75")
+    assert (reply.code, "earlier launch" in reply["message"]) == (3, True)
+    if not (IS_SANITIZED or IS_EMULATED):
+        limit = ["prlimit", f"--as={4 << 30}"]
+        assert machine.run([*limit, machine.program("cuprobe"), "check", "sm_75"]).code == 3
+    machine.simulate({})
+    assert machine.on_terminal("check", "sm_75") == 0
+
+
+@pytest.mark.parametrize("with_daemon", [True, False])
+@pytest.mark.parametrize("trouble", [{"jit": False}, {"gpus": [{"results": {"compute_75": 218}}]}])
+def test_on_a_terminal_a_refused_target_is_tried_again(machine, trouble, with_daemon):
+    machine.simulate(**trouble)
+    if with_daemon:
+        machine.start_daemon()
+    assert machine.check("compute_75").code != 0
+    machine.simulate(EXCLUSIVE)
+    assert machine.on_terminal("check", "compute_75") != 0
+    assert "earlier launch" in machine.check("compute_75")["message"]
+    machine.simulate({})
+    assert (machine.on_terminal("check", "compute_75"), machine.contexts) == (0, 2)
+
+
+def test_an_exclusive_gpu_is_not_called_busy(machine):
+    machine.simulate(EXCLUSIVE)
+    for text in (machine.cuprobe().out, machine.check("sm_75")["message"]):
+        assert ("in exclusive mode" in text, "busy" in text) == (True, False)
+
+
+@pytest.mark.parametrize(("brand", "code"), [(2, 0), (4, 3), (10, 3)])
+def test_a_virtual_gpu_is_launched_on_again_with_each_listing(machine, brand, code):
+    machine.env["CUPROBE_MAX_AGE"] = "0"
+    machine.simulate({"brand": brand})
+    assert machine.check("sm_75").code == 0
+    machine.simulate(refusing(46, brand=brand))
+    assert machine.check("sm_75").code == code
