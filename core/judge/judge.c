@@ -17,6 +17,15 @@ int judge_driver_cuda(const struct question *question)
     return cuda ? cuda : arch_describe(question->gpu->arch).last_driver;
 }
 
+const struct gpu *judge_jit_witness(const struct question *question)
+{
+    const struct gpu *gpu = question->gpu;
+    bool may_borrow =
+        !gpu->result_count && gpu->uuid[0] && !gpu->own_driver.cuda && question->machine;
+    const struct gpu *witness = may_borrow ? facts_jit_witness(question->machine) : NULL;
+    return witness ? witness : gpu;
+}
+
 /* Our PTX has the oldest version that its target allows. Where that was too new, so is all PTX
  * from that target's first toolkit on. */
 static int first_toolkit_too_new_for_jit(const struct gpu *gpu)
@@ -39,7 +48,7 @@ int judge_newest_toolkit(const struct question *question, enum image_kind kind)
 {
     int cuda = judge_driver_cuda(question);
     if (kind == PTX)
-        cuda = MIN(cuda, first_toolkit_too_new_for_jit(question->gpu) - 1);
+        cuda = MIN(cuda, first_toolkit_too_new_for_jit(judge_jit_witness(question)) - 1);
     return rules_newest_toolkit(kind, cuda, question->driver->version);
 }
 
@@ -123,11 +132,28 @@ static enum target_state seen_for(const struct gpu *gpu, struct target target)
     return target_state_is_trouble(nearest) ? nearest : own;
 }
 
+/* What another GPU's launches say of this PTX. Which targets fit that GPU is beside the point. */
+static enum target_state seen_by_witness(const struct gpu *witness, struct target target)
+{
+    for (size_t i = 0; i < witness->result_count; i++) {
+        const struct target_result *result = &witness->results[i];
+        if (result->target.kind != PTX || !target_state_is_trouble(result->state))
+            continue;
+        if (!gpu_ran_any(witness, PTX) ||
+            (result->state != TARGET_ERROR && target_compare(result->target, target) == 0))
+            return result->state;
+    }
+    return TARGET_UNTESTED;
+}
+
 /* The second question: can this driver load that image? */
 static struct result load_image(const struct question *question, const struct code *code,
                                 struct result result)
 {
-    enum target_state seen = seen_for(question->gpu, result.via);
+    const struct gpu *witness =
+        result.via.kind == PTX ? judge_jit_witness(question) : question->gpu;
+    enum target_state seen = witness == question->gpu ? seen_for(witness, result.via)
+                                                      : seen_by_witness(witness, result.via);
     const struct image *image = code_find(code, result.via);
     struct driver_minimum to_read = minimum_to_read(question, code, *image);
     result.driver = rules_stricter_minimum(to_read, rules_compression_minimum(image->compression));
@@ -152,7 +178,7 @@ static struct result load_image(const struct question *question, const struct co
     if (seen == TARGET_PTX_TOO_NEW ||
         (result.via.kind == PTX &&
          (image->version ? image_oldest_toolkit(*image) : code->toolkit) >=
-             first_toolkit_too_new_for_jit(question->gpu))) {
+             first_toolkit_too_new_for_jit(witness))) {
         result.reason = REASON_PTX_TOO_NEW;
         result.circumstance = JIT_IS_OLDER;
     }

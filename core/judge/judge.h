@@ -61,3 +61,6 @@ int judge_driver_cuda(const struct question *question);
 
 /* The newest toolkit whose images of this kind that driver loads. */
 int judge_newest_toolkit(const struct question *question, enum image_kind kind);
+
+/* The GPU whose launches speak for the PTX compiler: this one, unless it has had none. */
+const struct gpu *judge_jit_witness(const struct question *question);

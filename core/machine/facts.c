@@ -90,8 +90,28 @@ const struct gpu *facts_find_gpu(const struct facts *facts, const char *uuid)
     return NULL;
 }
 
+static bool shows_bad_jit(const struct gpu *gpu)
+{
+    for (size_t i = 0; gpu->failure.kind && i < gpu->result_count; i++) {
+        const struct target_result *result = &gpu->results[i];
+        if (result->target.kind == PTX && target_state_is_trouble(result->state) &&
+            (result->state != TARGET_ERROR || !gpu_ran_any(gpu, PTX)))
+            return true;
+    }
+    return false;
+}
+
+const struct gpu *facts_jit_witness(const struct facts *facts)
+{
+    for (size_t i = 0; i < facts->gpu_count; i++)
+        if (shows_bad_jit(&facts->gpus[i]))
+            return &facts->gpus[i];
+    return shows_bad_jit(&facts->jit_witness) ? &facts->jit_witness : NULL;
+}
+
 void facts_change_jit(struct facts *facts, const char *jit_id)
 {
+    facts->jit_witness.result_count = 0;
     TEXT_SET(facts->driver.jit_id, "%s", jit_id);
     facts->driver.level.lacks_jit = !jit_id[0];
     for (struct gpu *gpu = facts->gpus; gpu < facts->gpus + facts->gpu_count; gpu++) {

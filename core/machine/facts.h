@@ -85,6 +85,7 @@ struct facts {
     struct driver driver;
     size_t gpu_count;
     struct gpu *gpus;
+    struct gpu jit_witness; /* one that a view has left out, if the PTX compiler failed on it */
 };
 
 void facts_clear(struct facts *facts);
@@ -103,6 +104,10 @@ bool facts_add_kinds(struct facts *kinds, const struct facts *machine);
 int64_t facts_probed_time(const struct facts *facts);
 
 const struct gpu *facts_find_gpu(const struct facts *facts, const char *uuid);
+
+/* The PTX compiler belongs to the driver. Returns a GPU on which it proved to be missing, broken or
+ * too old; or NULL. */
+const struct gpu *facts_jit_witness(const struct facts *facts);
 
 /* For a process that has another PTX compiler than the probe had, or none. */
 void facts_change_jit(struct facts *facts, const char *jit_id);

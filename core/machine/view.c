@@ -154,6 +154,9 @@ enum coverage view_apply(const struct view *view, struct facts *facts)
         return COVERAGE_NONE;
     for (size_t i = 0; i < seen.count; i++)
         gpus[i] = *seen.gpus[i];
+    const struct gpu *witness = facts_jit_witness(facts);
+    if (witness)
+        facts->jit_witness = *witness;
     free(facts->gpus);
     facts->gpus = gpus;
     facts->is_partial |= seen.count < facts->gpu_count;

@@ -95,7 +95,7 @@ static void explain_failure(const struct question *question, const struct code *
 {
     struct word driver = present_driver(question), toolkit = toolkit_of(code, result->via);
     struct word via = target_name(result->via);
-    const struct failure *failure = &question->gpu->failure;
+    const struct failure *failure = &judge_jit_witness(question)->failure;
 
     if (result->reason == REASON_NO_KERNEL_IMAGE)
         say_no_image(question, code, result, explanation);
@@ -173,7 +173,9 @@ void explain_kernels(const struct question *question, const struct code *code,
     if (result->reason == REASON_GPU_PROHIBITED)
         explain_gpu(question->gpu, explanation);
     else if (result->reason == REASON_PROBE_FAILED)
-        failure_explain_gpu(&question->gpu->failure, explanation);
+        failure_explain_gpu(result->via.arch ? &judge_jit_witness(question)->failure
+                                             : &question->gpu->failure,
+                            explanation);
     else if (result->reason == REASON_UNDECIDED)
         explain_doubt(question, result, explanation);
     else if (reason_verdict(result->reason) == VERDICT_FAILS)

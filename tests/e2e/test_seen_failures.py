@@ -140,3 +140,23 @@ def test_a_virtual_gpu_is_launched_on_again_with_each_listing(machine, brand, co
     assert machine.check("sm_75").code == 0
     machine.simulate(refusing(46, brand=brand))
     assert machine.check("sm_75").code == code
+
+
+@pytest.mark.parametrize(
+    ("first", "scenario", "reason"),
+    [
+        ({}, {"jit": False}, "jit-disabled"),
+        ({"cc": "7.0"}, {"jit": False}, "jit-disabled"),
+        ({}, {"jit": False, "quirks": {"jit_missing": 218}}, "probe-failed"),
+        ({"results": {"compute_75": 222}}, {}, "ptx-too-new"),
+        ({"results": {"compute_75": 218}}, {}, "jit"),
+    ],
+    ids=str,
+)
+def test_a_compilers_failure_counts_for_gpus_without_a_launch(machine, first, scenario, reason):
+    machine.simulate(first, FULL, **scenario)
+    machine.start_daemon()
+    for visible in (None, "1"):
+        judged = machine.check("compute_75", env={"CUDA_VISIBLE_DEVICES": visible})["gpus"][-1]
+        assert (judged["reason"], judged["evidence"]) == (reason, "predicted")
+    assert machine.check("sm_75")["gpus"][1]["reason"] == "native"
