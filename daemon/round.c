@@ -22,9 +22,10 @@ struct round {
     struct probe_setup setup;
     const struct launches *launches;
     struct facts facts;
-    struct child *lister;
-    int64_t listed_ms; /* 0 until then */
-    size_t next_gpu;   /* the first that no probe has had */
+    struct child *lister;  /* or its successor */
+    int64_t listed_ms;     /* 0 until then */
+    bool is_due[MAX_GPUS]; /* a probe has yet to go there */
+    size_t next_gpu;       /* the first that no slot has had */
     size_t hangs;
     struct slot slots[MOST_PROBES_AT_ONCE];
     round_done *done;
@@ -79,7 +80,7 @@ static void start_probe(struct round *round, struct slot *slot, struct gpu *gpu)
 {
     static const struct child_events events = {on_slot_question, on_slot_done};
     *slot = (struct slot){.round = round, .gpu = gpu};
-    if (launches_recall(round->launches, gpu) || gpu->state == GPU_BUSY)
+    if (!round->is_due[gpu - round->facts.gpus])
         return;
     if (round->hangs > MOST_HANGS)
         gpu_fail(gpu, failure_make(FAILURE_TIMEOUT, "start", 0,
@@ -110,15 +111,54 @@ static bool on_lister_question(void *owner, struct transcript *transcript)
     return decide_launch(round, transcript);
 }
 
+static bool start_successor(struct round *round);
+
+static void on_successor_done(void *owner, struct transcript *transcript)
+{
+    struct round *round = owner;
+    bool got_on = false;
+    round->lister = NULL;
+    if (transcript->facts.driver.level.version[0])
+        round->facts.driver.level = transcript->facts.driver.level;
+    for (size_t i = 0; i < round->facts.gpu_count; i++) {
+        const struct gpu *probed = facts_find_gpu(&transcript->facts, round->facts.gpus[i].uuid);
+        if (!round->is_due[i] || !probed || probed >= transcript->facts.gpus + transcript->visited)
+            continue;
+        round->facts.gpus[i] = *probed;
+        round->is_due[i] = false;
+        got_on = true;
+    }
+    if (transcript->failure.kind && transcript->gpu)
+        keep_failure(round, transcript->gpu);
+    if (!got_on || round->hangs > 1 || !start_successor(round))
+        advance(round);
+}
+
+/* One probe for all the GPUs that are still due, if there are several. */
+static bool start_successor(struct round *round)
+{
+    static const struct child_events events = {on_lister_question, on_successor_done};
+    char task[MAX_GPUS * sizeof round->facts.gpus->uuid] = "auto";
+    size_t count = 0;
+    for (size_t i = 0; i < round->facts.gpu_count; i++)
+        if (round->is_due[i])
+            TEXT_APPEND(task, "%c%s", count++ ? ',' : '=', round->facts.gpus[i].uuid);
+    round->lister = count > 1 ? child_start(&round->setup, task, &events, round) : NULL;
+    return round->lister != NULL;
+}
+
 static void on_lister_done(void *owner, struct transcript *transcript)
 {
     struct round *round = owner;
     round->lister = NULL;
     round->facts = transcript->facts;
-    round->next_gpu = transcript->visited;
     transcript->facts = (struct facts){0};
     if (transcript->failure.kind && transcript->gpu)
         keep_failure(round, transcript->gpu);
+    for (size_t i = transcript->visited; i < round->facts.gpu_count; i++) {
+        struct gpu *gpu = &round->facts.gpus[i];
+        round->is_due[i] = !launches_recall(round->launches, gpu) && gpu->state != GPU_BUSY;
+    }
 
     /* We now know how long a start takes here, so a driver that has wedged since shows sooner. */
     if (round->listed_ms) {
@@ -126,7 +166,8 @@ static void on_lister_done(void *owner, struct transcript *transcript)
             round->setup.timeout_ms + 2 * (round->listed_ms - round->launches->began_ms);
         round->setup.start_timeout_ms = (int)MIN(round->setup.start_timeout_ms, ample_ms);
     }
-    advance(round);
+    if (!start_successor(round))
+        advance(round);
 }
 
 struct round *round_start(const struct probe_setup *setup, const struct launches *launches,

@@ -1,7 +1,8 @@
 /* One round: a probe lists the GPUs, and launches on those whose results are not known.
  *
  * One probe serves them all, in turn, because each new process may pay to start every GPU again.
- * If it dies on one, those after it get a probe each, so that the fault stays with that GPU. */
+ * If it dies on one, another takes over those after it. Where that gets nowhere, or hangs too, they
+ * get a probe each, so that the fault stays with its GPU and the waits overlap. */
 #pragma once
 
 #include "daemon/child.h"

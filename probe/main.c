@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "usage: cuprobe-probe [list | auto | GPU-UUID | GPU-UUID,GPU-UUID]\n"
+    "usage: cuprobe-probe [list | auto[=UUID,...] | GPU-UUID | GPU-UUID,GPU-UUID]\n"
     "  list      list the GPUs, without a context\n"
-    "  auto      the same, and go on to probe each in turn (the default)\n"
+    "  auto      the same, and go on to probe each, or those named, in turn (the default)\n"
     "  GPU-UUID  probe that GPU; given two, test peer access between them\n"
     "cuprobed adds -p PARENT -o OUTPUT-FD -l LOCK-FOLDER-FD -n LISTING-LOCK\n"
     "-t STEP-MILLISECONDS -s START-MILLISECONDS.\n";
@@ -106,6 +106,10 @@ int main(int argc, char **argv)
     bool understood = read_arguments(argc, argv, &arguments);
     const char *task = arguments.task;
     bool names_gpus = understood && (!strncmp(task, "GPU-", 4) || !strncmp(task, "MIG-", 4));
+    if (understood && text_skip(&task, "auto=")) {
+        setenv("CUDA_VISIBLE_DEVICES", task, 1);
+        task = "auto";
+    }
     if (!names_gpus && (!understood || (strcmp(task, "list") != 0 && strcmp(task, "auto") != 0))) {
         fputs(usage, stderr);
         return 2;

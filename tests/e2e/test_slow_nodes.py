@@ -98,3 +98,11 @@ def test_the_date_plays_no_part_in_a_turn(machine):
     [turn] = machine.runtime.glob("*/*/GPU-*.turn")
     assert 0 < turn.stat().st_mtime - time.clock_gettime(time.CLOCK_BOOTTIME) <= 30
     assert finish(first).code == 0
+
+
+@pytest.mark.parametrize("bad", [[0], [0, 3]], ids=str)
+def test_after_a_bad_gpu_one_probe_takes_over_the_rest(machine, bad):
+    ecc = {"faults": [{"call": "cuCtxCreate", "error": 214}]}
+    machine.simulate(*[ecc if gpu in bad else {} for gpu in range(8)], gpu_start_ms=130)
+    states = ["failed" if gpu in bad else "ok" for gpu in range(8)]
+    assert (finish(once(machine, 0.5)).per_gpu("state"), machine.inits) == (states, 1 + len(bad))
