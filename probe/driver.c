@@ -54,8 +54,10 @@ int cuda_start(void)
     CUresult version_result = cuda.cuDriverGetVersion(&version);
     if (version_result == 0)
         say("cuda %d", version);
+    int turn = turn_take_start();
     step(START_STEP);
     CUresult started = cuda.cuInit(0);
+    turn_end(turn);
     if (started != 0)
         conclude_with_clues(started);
     cuda_must("cuDriverGetVersion", version_result);

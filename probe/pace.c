@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
@@ -23,8 +24,8 @@ static struct {
     int folder;
     int step_limit_ms, start_limit_ms;
     int64_t step_began_ms;
-    int turns[2]; /* a listing's and a GPU's, or those of two GPUs; -1 where there is none */
-} pace = {.folder = -1, .turns = {-1, -1}};
+    int turns[3]; /* two of a listing's and GPUs', and the start's; -1 where there is none */
+} pace = {.folder = -1, .turns = {-1, -1, -1}};
 
 void pace_set(int folder, int step_limit_ms, int start_limit_ms)
 {
@@ -56,7 +57,14 @@ static bool holder_is_overdue(const char *file)
            (progress < 0 || progress + pace.start_limit_ms < now);
 }
 
-int turn_take(const char *name)
+/* Whether a probe that has waited since then has seen nobody get on for a whole start. */
+static bool queue_is_stalled(int64_t since_ms)
+{
+    int64_t progress = mark_get(pace.folder, PROGRESS_MARK);
+    return MAX(since_ms, progress) + pace.start_limit_ms < clock_now_ms();
+}
+
+static int take(const char *name, bool is_optional)
 {
     char file[96];
     TEXT_SET(file, "%s.turn", name);
@@ -65,16 +73,31 @@ int turn_take(const char *name)
         return -1; /* no folder, or a full one: an answer matters more */
 
     int overdue_polls = 0;
+    int64_t began_ms = clock_now_ms();
     while (flock(turn, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         step(TURN_STEP);
         overdue_polls = holder_is_overdue(file) ? overdue_polls + 1 : 0;
+        if (is_optional && (overdue_polls > GRACE_POLLS || queue_is_stalled(began_ms))) {
+            close(turn);
+            return -1;
+        }
         if (overdue_polls > GRACE_POLLS)
             conclude("stuck");
         usleep(POLL_MICROSECONDS);
     }
-    pace.turns[pace.turns[0] >= 0] = turn;
+    pace.turns[is_optional ? 2 : pace.turns[0] >= 0] = turn;
     step(TURN_STEP);
     return turn;
+}
+
+int turn_take(const char *name)
+{
+    return take(name, false);
+}
+
+int turn_take_start(void)
+{
+    return take("start", true);
 }
 
 void turn_end(int turn)

@@ -14,3 +14,7 @@ void step(const char *name);
  * turn lasts until turn_end(), or else until the process is really gone. */
 int turn_take(const char *name);
 void turn_end(int turn);
+
+/* Starts that share the driver's queue all end late, with no sign of getting on, so they take
+ * turns. Behind one that hangs this goes ahead, since it may not see the GPU at fault. */
+int turn_take_start(void);

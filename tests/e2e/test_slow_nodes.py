@@ -106,3 +106,16 @@ def test_after_a_bad_gpu_one_probe_takes_over_the_rest(machine, bad):
     machine.simulate(*[ecc if gpu in bad else {} for gpu in range(8)], gpu_start_ms=130)
     states = ["failed" if gpu in bad else "ok" for gpu in range(8)]
     assert (finish(once(machine, 0.5)).per_gpu("state"), machine.inits) == (states, 1 + len(bad))
+
+
+def test_workers_take_turns_to_start(machine):
+    machine.simulate(*[{}] * 8, gpu_start_ms=130)
+    views = [once(machine, 0.5, env={"CUDA_VISIBLE_DEVICES": gpu}) for gpu in range(8)]
+    assert [finish(view).per_gpu("state") for view in views] == [["ok"]] * 8
+
+
+def test_a_start_that_hangs_does_not_fail_a_view_without_that_gpu(machine):
+    machine.simulate({"faults": [{"call": "cuInit", "hang": True}]}, {})
+    once(machine, 30, stdout=None, stderr=None)
+    wait_for(lambda: machine.events("fault"))
+    assert finish(once(machine, 0.5, env={"CUDA_VISIBLE_DEVICES": 1})).per_gpu("state") == ["ok"]
