@@ -99,6 +99,7 @@ void launch_all(CUdevice device, int driver_cuda)
     }
 
     step(LAST_STEP);
-    cuda.cuCtxDestroy_v2(context);
+    /* An error here may stick, and would then be laid at the next GPU's door. */
+    MUST(cuCtxDestroy_v2, context);
     say("left");
 }

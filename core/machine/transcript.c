@@ -182,7 +182,7 @@ void transcript_fail(struct transcript *transcript, struct failure failure)
     transcript->failure = failure;
     if (!transcript->listed)
         fail_driver(&transcript->facts, failure);
-    else if (strcmp(transcript->step, LAST_STEP) == 0)
+    else if (strcmp(transcript->step, LAST_STEP) == 0 && failure.kind != FAILURE_CALL)
         leave_gpu(transcript);
     else if (transcript->gpu && !transcript->has_left)
         gpu_fail(transcript->gpu, failure);

@@ -48,7 +48,7 @@
 /* It is said again and again: queueing is not hanging. */
 #define TURN_STEP "its turn"
 
-/* The results are all in by this step, whatever happens in it. */
+/* The results are all in by this step, and only an error from the driver voids them. */
 #define LAST_STEP "cuCtxDestroy_v2"
 
 struct transcript {

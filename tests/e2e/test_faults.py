@@ -29,6 +29,7 @@ def three_gpus(**middle):
         ({"call": "cuDeviceGetUuid", "error": 999}, "call", "cuDeviceGetUuid_v2 returned 999"),
         ({"call": "cuDeviceGetAttribute", "error": 999}, "call", "Attribute returned 999"),
         ({"call": "cuCtxCreate", "error": 999}, "call", "cuCtxCreate_v2 returned 999"),
+        ({"call": "cuCtxDestroy", "error": 719}, "call", "cuCtxDestroy_v2 returned 719"),
         ({"call": "cuLaunchKernel", "target": "sm_75", "wrong_value": True}, "other", "wrong"),
         ({"call": "cuMemcpyDtoH", "wrong_value": True}, "other", "wrong"),
         ({"call": "cuModuleLoadData", "error": 209}, "other", "every image"),
