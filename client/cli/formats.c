@@ -48,6 +48,15 @@ static void write_label(FILE *out, const char *name, const char *value, const ch
     fprintf(out, "\"%s", then);
 }
 
+/* Whether some check of it would say probe-failed. */
+static bool has_failed_probe(const struct gpu *gpu)
+{
+    for (size_t i = 0; i < gpu->result_count; i++)
+        if (gpu->results[i].state == TARGET_ERROR)
+            return true;
+    return gpu->state == GPU_FAILED;
+}
+
 static void write_driver_metrics(FILE *out, const struct facts *facts)
 {
     const struct driver *driver = &facts->driver;
@@ -56,7 +65,7 @@ static void write_driver_metrics(FILE *out, const struct facts *facts)
         explain_no_gpu(driver, &(struct view){0}, &trouble);
     bool probe_failed = trouble.reason == REASON_PROBE_FAILED;
     for (size_t i = 0; i < facts->gpu_count; i++)
-        probe_failed |= facts->gpus[i].state == GPU_FAILED;
+        probe_failed |= has_failed_probe(&facts->gpus[i]);
 
     fputs(GAUGE("probe_timestamp_seconds", "When the last round of probes ended."), out);
     fprintf(out, "cuprobe_probe_timestamp_seconds %jd\n", (intmax_t)facts_probed_time(facts));

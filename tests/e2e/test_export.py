@@ -112,3 +112,9 @@ def test_bad_calls(machine):
     ]:
         reply = machine.cuprobe("export", *call)
         assert (reply.code, words in reply.err) == (2, True)
+
+
+def test_an_error_for_one_target_is_a_failed_probe(machine):
+    machine.simulate({"results": {"sm_75": 999}})
+    assert machine.check("sm_75")["reason"] == "probe-failed"
+    assert metrics(machine.cuprobe("export", "prometheus").out)["cuprobe_probe_failed"] == "1"
