@@ -40,7 +40,7 @@ void facts_stamp(struct facts *facts, const struct fingerprint *machine)
 
     struct view view;
     asker_view(&view);
-    facts->is_partial = may_lack_gpus(facts, &view);
+    facts->is_partial |= may_lack_gpus(facts, &view);
     TEXT_SET(facts->mig_access, "%s", view.mig_access);
 
     TEXT_SET(driver->library_id, "%s", machine->files.libcuda);

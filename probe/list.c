@@ -131,6 +131,7 @@ bool visit_gpu(const struct listed_gpu *gpus, int index)
     int mode = attribute(gpu->device, ATTRIBUTE_COMPUTE_MODE);
     int minor = managed.minor >= 0 ? managed.minor : gpu->minor;
     say("state %s %s", describe_state(minor, mode, managed.nearly_full).text, managed.brand.text);
+    say("among %d %d", nvml_count_gpus(), managed.instances);
     remember("NVML", managed.lost);
     return !say_if_lost() && mode == COMPUTEMODE_DEFAULT && !managed.nearly_full;
 }

@@ -55,6 +55,24 @@ static struct word name_brand(int brand)
     return name;
 }
 
+int nvml_count_gpus(void)
+{
+    unsigned count;
+    return nvml_start() == NVML_WORKS && CALL(nvmlDeviceGetCount_v2, &count) == 0 ? (int)count : 0;
+}
+
+static int count_instances(nvmlDevice_t device)
+{
+    nvmlDevice_t instance;
+    unsigned places;
+    int count = 0;
+    if (CALL(nvmlDeviceGetMaxMigDeviceCount, device, &places) != 0)
+        return 0;
+    for (unsigned i = 0; i < places; i++)
+        count += CALL(nvmlDeviceGetMigDeviceHandleByIndex, device, i, &instance) == 0;
+    return count;
+}
+
 struct nvml_gpu nvml_describe(const char *uuid, const char *pci)
 {
     struct nvml_gpu gpu = {.minor = -1, .brand = {"-"}};
@@ -77,7 +95,9 @@ struct nvml_gpu nvml_describe(const char *uuid, const char *pci)
         gpu.brand = name_brand((int)brand);
 
     /* A MIG instance has memory of its own, and no address. */
-    if (strncmp(uuid, "MIG-", 4) == 0 && CALL(nvmlDeviceGetHandleByUUID, uuid, &device) != 0)
+    bool is_mig = strncmp(uuid, "MIG-", 4) == 0;
+    gpu.instances = is_mig ? count_instances(device) : 0;
+    if (is_mig && CALL(nvmlDeviceGetHandleByUUID, uuid, &device) != 0)
         return gpu;
     int measured = CALL(nvmlDeviceGetMemoryInfo, device, &memory);
     if (measured == NVML_CODE_GPU_IS_LOST || measured == NVML_CODE_RESET_REQUIRED)

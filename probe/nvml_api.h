@@ -28,6 +28,9 @@ enum {
     CALL(nvmlSystemGetConfComputeGpusReadyState, unsigned *) \
     CALL(nvmlDeviceGetHandleByPciBusId_v2, const char *, nvmlDevice_t *) \
     CALL(nvmlDeviceGetHandleByUUID, const char *, nvmlDevice_t *) \
+    CALL(nvmlDeviceGetCount_v2, unsigned *) \
+    CALL(nvmlDeviceGetMaxMigDeviceCount, nvmlDevice_t, unsigned *) \
+    CALL(nvmlDeviceGetMigDeviceHandleByIndex, nvmlDevice_t, unsigned, nvmlDevice_t *) \
     CALL(nvmlDeviceGetBrand, nvmlDevice_t, nvmlBrandType_t *) \
     CALL(nvmlDeviceGetMinorNumber, nvmlDevice_t, unsigned *) \
     CALL(nvmlDeviceGetMemoryInfo, nvmlDevice_t, nvmlMemory_t *)

@@ -61,6 +61,10 @@ int run_export(const struct arguments *arguments)
             reply_trouble(arguments, &trouble);
         return CUPROBE_UNKNOWN;
     }
+    if (machine.facts.is_partial)
+        fputs(
+            "cuprobe: this covers only the GPUs that CUDA lists here; the machine may have more.\n",
+            stderr);
     char *text = render(format, &machine.facts);
     int exit_code = deliver(arguments, format, text);
     free(text);

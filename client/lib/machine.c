@@ -93,19 +93,21 @@ static bool ask_system(struct lookup *lookup)
     return learned;
 }
 
-static bool give_up_on_named(const struct facts *facts, bool has_other_libcuda,
-                             struct explanation *trouble)
+static bool give_up_on_named(const struct facts *facts, const struct view *view,
+                             bool has_other_libcuda, struct explanation *trouble)
 {
+    bool names_instance = view->visible_devices && strncmp(view->visible_devices, "MIG-", 4) == 0;
     bool has_mig = false;
     for (size_t i = 0; i < facts->gpu_count; i++)
         has_mig |= gpu_is_mig(&facts->gpus[i]);
     *trouble = (struct explanation){.reason = REASON_UNDECIDED};
     TEXT_SET(trouble->message, "The daemon at CUPROBE_SOCKET cannot speak for this process, %s.",
              has_other_libcuda ? "which has another libcuda"
+             : names_instance  ? "since it did not list the MIG instance in CUDA_VISIBLE_DEVICES"
              : has_mig         ? "since it cannot tell which MIG instances the process has"
                                : "which sees other GPUs or orders them in another way");
     TEXT_SET(trouble->fix, "%sunset CUPROBE_SOCKET, so that the process probes for itself.",
-             has_mig && !has_other_libcuda
+             has_mig && !has_other_libcuda && !names_instance
                  ? "put the UUID of its instance in CUDA_VISIBLE_DEVICES, or "
                  : "");
     return false;
@@ -121,7 +123,7 @@ static bool ask_named(struct lookup *lookup, const char *socket)
     struct driver_files own = libcuda_identify(lookup->asker.library_path);
     bool has_other_libcuda = own.libcuda[0] && strcmp(own.libcuda, facts->driver.library_id) != 0;
     if (has_other_libcuda || view_apply(&lookup->asker.view, facts) == COVERAGE_NONE)
-        return give_up_on_named(facts, has_other_libcuda, lookup->trouble);
+        return give_up_on_named(facts, &lookup->asker.view, has_other_libcuda, lookup->trouble);
     if (own.libcuda[0] && strcmp(own.jit, facts->driver.jit_id) != 0)
         facts_change_jit(facts, own.jit);
     return true;

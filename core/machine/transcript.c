@@ -89,6 +89,24 @@ static bool read_state(struct gpu *gpu, char *line)
     return true;
 }
 
+/* Before driver 570, CUDA lists one MIG instance and nothing beside it. */
+static bool read_among(struct transcript *transcript, char *line)
+{
+    struct facts *facts = &transcript->facts;
+    int gpus = take_number(&line), instances = take_number(&line);
+    if (!transcript->gpu || gpus < 0 || instances < 0)
+        return false;
+    for (size_t i = 0; i < facts->gpu_count; i++) {
+        size_t first = 0;
+        while (strcmp(facts->gpus[first].pci, facts->gpus[i].pci) != 0)
+            first++;
+        gpus -= first == i || !gpu_is_mig(&facts->gpus[i]);
+        instances -= strcmp(facts->gpus[i].pci, transcript->gpu->pci) == 0;
+    }
+    facts->is_partial |= gpus > 0 || instances > 0;
+    return true;
+}
+
 static bool read_lost(struct transcript *transcript, char *line)
 {
     struct facts *facts = &transcript->facts;
@@ -258,6 +276,8 @@ static bool read_line(struct transcript *transcript, char *line)
         return read_visit(transcript, line);
     else if (strcmp(kind, "state") == 0)
         return read_state(transcript->gpu, line);
+    else if (strcmp(kind, "among") == 0)
+        return read_among(transcript, line);
     else if (strcmp(kind, "ask") == 0)
         return transcript->is_asking = transcript->gpu != NULL;
     else if (!strcmp(kind, "ran") || !strcmp(kind, "skipped") || !strcmp(kind, "refused"))

@@ -288,3 +288,25 @@ def test_a_compiler_that_is_installed_later_is_noticed(machine, with_daemon):
     sim = machine.root / "sim"
     shutil.copy(sim / "libnvidia-ml.so.1", sim / "libnvidia-ptxjitcompiler.so.1")
     assert machine.check("compute_70")["reason"] == "jit"
+
+
+@pytest.mark.parametrize(
+    ("driver", "gpus", "is_partial"),
+    [
+        ("550.54.14", [MIG_GPU], True),
+        ("550.54.14", [MIG_GPU | {"mig": {MIG: "7g.40gb"}}, {}], True),
+        ("550.54.14", [MIG_GPU | {"mig": {MIG: "7g.40gb"}}], False),
+        ("570.86.15", [MIG_GPU, {}], False),
+    ],
+)
+def test_a_listing_is_partial_where_nvml_knows_of_more(machine, driver, gpus, is_partial):
+    machine.simulate(*gpus, driver=driver)
+    assert machine.status()["partial"] == is_partial
+    assert ("may have more" in machine.cuprobe("export", "slurm").err) == is_partial
+
+
+def test_an_instance_that_is_named_already_is_not_asked_for(machine):
+    machine.simulate(MIG_GPU, {}, driver="550.54.14")
+    machine.start_daemon()
+    reply = machine.check("sm_80", env={"CUDA_VISIBLE_DEVICES": MIG})
+    assert (reply["reason"], reply["fix"][:20]) == ("undecided", "unset CUPROBE_SOCKET")

@@ -15,6 +15,10 @@ enum {
     NVML_DRIVER_NOT_LOADED = 9,
 };
 
+enum {
+    MOST_INSTANCES = 7
+};
+
 struct memory {
     unsigned long long total, free, used;
 };
@@ -114,6 +118,37 @@ EXPORT int nvmlDeviceGetHandleByPciBusId_v2(const char *address, const struct gp
     if (!found)
         return NVML_NOT_FOUND;
     *handle = found;
+    return SUCCESS;
+}
+
+EXPORT int nvmlDeviceGetCount_v2(unsigned *count)
+{
+    int result = begin(__func__, NULL, count != NULL);
+
+    if (result == SUCCESS)
+        *count = (unsigned)scenario()->gpu_count;
+    return result;
+}
+
+EXPORT int nvmlDeviceGetMaxMigDeviceCount(const struct gpu *gpu, unsigned *count)
+{
+    int result = begin(__func__, gpu, is_gpu(gpu) && count);
+
+    if (result == SUCCESS)
+        *count = gpu->mig ? MOST_INSTANCES : 0;
+    return result;
+}
+
+EXPORT int nvmlDeviceGetMigDeviceHandleByIndex(const struct gpu *gpu, unsigned index,
+                                               const struct gpu **handle)
+{
+    int result = begin(__func__, gpu, is_gpu(gpu) && index < MOST_INSTANCES && handle);
+
+    if (result != SUCCESS)
+        return result;
+    if (index >= json_object_size(gpu->mig))
+        return NVML_NOT_FOUND;
+    *handle = gpu;
     return SUCCESS;
 }
 
