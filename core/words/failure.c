@@ -49,7 +49,8 @@ static const struct cause init_causes[] = {
      "wait for the job that holds them, or set the default mode (sudo nvidia-smi -c "
      "DEFAULT); " FIX_FOR_LICENCE "."},
     {CU_NO_DEVICE, REASON_NO_GPU, "The NVIDIA driver is installed but finds no GPU",
-     "check that nvidia-smi lists a GPU; in a container, pass one in (docker run --gpus all)."},
+     "check that nvidia-smi -L lists a GPU, and an instance if it is in MIG mode; in a container, "
+     "pass one in (docker run --gpus all)."},
     {CU_INVALID_DEVICE, REASON_NO_GPU, "The driver refuses the choice of GPUs",
      "name each GPU once in CUDA_VISIBLE_DEVICES, and set CUDA_DEVICE_ORDER to PCI_BUS_ID or "
      "FASTEST_FIRST if at all."},

@@ -6,7 +6,8 @@
 
 #define FIX_FOR_SLOW_DRIVER                                                                        \
     "if nvidia-smi is slow to start too, turn on persistence mode (sudo nvidia-smi -pm 1) or "     \
-    "allow more time (--timeout 600); if it hangs, look for Xid errors in dmesg."
+    "allow more time (--timeout 600, and for a daemon, cuprobed --probe-timeout 120); if it "      \
+    "hangs, look for Xid errors in dmesg."
 
 /* Makes the limits among `clues` the thing to mend, if there are any. */
 void failure_blame_limits(unsigned clues, struct explanation *explanation);

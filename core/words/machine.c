@@ -40,7 +40,7 @@ void explain_gpu(const struct gpu *gpu, struct explanation *explanation)
     } else if (gpu->state == GPU_PROHIBITED) {
         explanation->reason = REASON_GPU_PROHIBITED;
         SAY("The GPU's compute mode is Prohibited, so no process may use it.");
-        FIX("sudo nvidia-smi -i ");
+        FIX("sudo nvidia-smi --id=");
         text_append_quoted(explanation->fix, sizeof explanation->fix, gpu->uuid);
         FIX(" -c DEFAULT");
     } else if (!name_what_ran(gpu, words, sizeof words)) {

@@ -345,3 +345,14 @@ def test_an_asker_that_gives_up_leaves_the_round_to_finish(machine):
     assert finish(impatient).code == 3
     assert machine.check("sm_75").code == 0
     assert len(machine.events("init")) == 1
+
+
+def test_mig_without_an_instance_is_named(machine):
+    machine.simulate({"cc": "8.0", "mig": {}})
+    assert "MIG" in machine.check("sm_80")["fix"]
+
+
+def test_a_saved_uuid_cannot_become_an_option(machine):
+    machine.simulate({"mode": "prohibited"})
+    (machine.folder / "saved").write_text(machine.status().out.replace(uuid(0), "-r"))
+    assert "nvidia-smi --id=-r -c" in machine.cuprobe("check", "sm_75", "--machine", "saved").out

@@ -53,7 +53,7 @@ def test_a_timeout_names_persistence_mode_and_a_longer_one_reaches_the_probe(mac
     machine.simulate(init_delay_ms=1500)
     assert finish(once(machine, 0.2))["driver"]["error"]["kind"] == "timeout"
     machine.start_daemon("--probe-timeout=0.2")
-    for word in ("persistence mode", "--timeout"):
+    for word in ("persistence mode", "--timeout", "cuprobed --probe-timeout"):
         assert word in machine.check("sm_75")["fix"]
 
     del machine.env["CUPROBE_SOCKET"]
