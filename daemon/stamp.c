@@ -45,6 +45,10 @@ void facts_stamp(struct facts *facts, const struct fingerprint *machine)
 
     TEXT_SET(driver->library_id, "%s", machine->files.libcuda);
     TEXT_SET(driver->jit_id, "%s", machine->files.jit);
+    /* A launch, or a file that was found, is better evidence than a dlopen that failed. */
+    driver->level.lacks_jit &= !driver->jit_id[0];
+    for (size_t i = 0; i < facts->gpu_count; i++)
+        driver->level.lacks_jit &= facts->gpus[i].result_count == 0;
     if (driver->failure.kind == FAILURE_LOAD && !driver->library[0] && !driver->library_id[0])
         driver->state = DRIVER_MISSING;
 

@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define REQUIRE(name, ...) *(void **)&cuda.name = require(#name);
 #define LOOK_UP(name, ...) *(void **)&cuda.name = dlsym(library, #name);
@@ -67,4 +68,10 @@ int cuda_start(void)
 void cuda_require_peer_calls(void)
 {
     CUDA_PEER_CALLS(REQUIRE)
+}
+
+/* Under WSL2 the driver has it in a store of its own, off the library path. */
+bool cuda_lacks_jit(void)
+{
+    return access("/dev/dxg", F_OK) != 0 && !dlopen("libnvidia-ptxjitcompiler.so.1", RTLD_LAZY);
 }

@@ -3,6 +3,8 @@
 
 #include "probe/cuda_api.h"
 
+#include <stdbool.h>
+
 #define DECLARE(name, ...) CUresult (*name)(__VA_ARGS__);
 extern struct cuda {
     CUDA_REQUIRED_CALLS(DECLARE)
@@ -20,3 +22,6 @@ int cuda_start(void);
 
 /* Looks up CUDA_PEER_CALLS, or ends the probe. */
 void cuda_require_peer_calls(void);
+
+/* Whether the driver would look in vain for its PTX compiler. Only a launch can say for certain. */
+bool cuda_lacks_jit(void);

@@ -90,6 +90,8 @@ static void take_turns(const char *uuids)
 static void probe_gpu(const struct listed_gpu *gpus, int index, bool has_turn, int driver_cuda)
 {
     bool is_free = visit_gpu(gpus, index);
+    if (!is_free && cuda_lacks_jit())
+        say("no-jit");
     if (gpus[index].is_lost || !ask() || !is_free)
         return;
     int turn = has_turn ? -1 : turn_take(gpus[index].uuid);

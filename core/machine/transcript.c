@@ -264,6 +264,8 @@ static bool read_line(struct transcript *transcript, char *line)
         TEXT_CLEAN(driver->library, line);
     else if (strcmp(kind, "version") == 0 && line)
         TEXT_CLEAN(driver->level.version, line);
+    else if (strcmp(kind, "no-jit") == 0)
+        driver->level.lacks_jit = true;
     else if (strcmp(kind, "cuda") == 0)
         return read_cuda(&driver->level, line);
     else if (strcmp(kind, "gpu") == 0)

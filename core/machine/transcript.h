@@ -16,6 +16,7 @@
  *   version 535.171.04
  *   state MINOR NODE USE BRAND  as it is now, with what NVML adds; BRAND is "-" if not known
  *   among GPUS INSTANCES        how many NVML counts on the machine and on this GPU, or 0
+ *   no-jit                      it cannot launch here, and finds no PTX compiler to load
  *   ask                         it waits for its parent to say whether to launch here
  *   ran TARGET
  *   skipped TARGET              our image is too new for the driver

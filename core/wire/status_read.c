@@ -41,6 +41,7 @@ static bool driver_from_json(json_t *json, struct driver *driver)
     const char *cuda = text_at(json, "cuda");
     driver->state = (enum driver_state)state;
     driver->level.cuda = cuda_take(&cuda);
+    driver->level.lacks_jit = json_is_true(json_object_get(json, "lacks_jit"));
     driver->failure = failure_from_json(json_object_get(json, "error"));
     TEXT_CLEAN(driver->level.version, text_at(json, "version"));
     TEXT_CLEAN(driver->library, text_at(json, "library"));

@@ -160,3 +160,16 @@ def test_a_compilers_failure_counts_for_gpus_without_a_launch(machine, first, sc
         judged = machine.check("compute_75", env={"CUDA_VISIBLE_DEVICES": visible})["gpus"][-1]
         assert (judged["reason"], judged["evidence"]) == (reason, "predicted")
     assert machine.check("sm_75")["gpus"][1]["reason"] == "native"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "reason"),
+    [({"jit_from_file": True}, "jit-disabled"), ({"jit": False}, "jit-disabled"), ({}, "jit")],
+    ids=str,
+)
+def test_a_missing_compiler_shows_without_any_launch(machine, scenario, reason):
+    machine.simulate(EXCLUSIVE, **scenario)
+    assert [machine.check(build)["reason"] for build in ("compute_75", "sm_75")] == [
+        reason,
+        "native",
+    ]

@@ -18,3 +18,10 @@ endfunction()
 add_simulated_library(sim_cuda cuda
   context.c device.c image.c loader.c memory.c module.c peer.c traps.c visible.c)
 add_simulated_library(sim_nvml nvidia-ml nvml.c)
+
+# The built-in compiler, which is off the library path. Only its name matters.
+add_library(sim_jit SHARED jit.c)
+set_target_properties(sim_jit PROPERTIES
+  OUTPUT_NAME nvidia-ptxjitcompiler
+  SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/sim/built-in)

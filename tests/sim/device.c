@@ -4,6 +4,7 @@
 #include "fault.h"
 #include "log.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,6 +85,19 @@ static void start_gpus(void)
         sleep_in_turn_ms(scenario()->gpu_start_ms);
 }
 
+/* Once it is loaded, a dlopen by name finds it, as that would an installed one. */
+static void load_built_in_jit(void)
+{
+    Dl_info self;
+    char path[PATH_MAX];
+
+    if (!scenario()->has_jit || scenario()->jit_from_file || !dladdr(&initialised_by, &self))
+        return;
+    snprintf(path, sizeof path, "%.*sbuilt-in/libnvidia-ptxjitcompiler.so.1",
+             (int)(basename(self.dli_fname) - self.dli_fname), self.dli_fname);
+    dlopen(path, RTLD_LAZY);
+}
+
 EXPORT int cuInit(unsigned flags)
 {
     if (flags != 0)
@@ -95,6 +109,7 @@ EXPORT int cuInit(unsigned flags)
     log_event("init");
     sleep_ms(delay_ms);
     join_mps_if_running();
+    load_built_in_jit();
     int result = faults_at(__func__, NULL, NULL).error;
     if (result == SUCCESS && scenario()->awaits_attestation)
         result = SYSTEM_NOT_READY;
