@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Break C files in one place at a time, in a scratch copy, and list the breaks that pass the tests.
+"""Break code in one place at a time, in a scratch copy, and list the breaks that pass the tests.
 
 example: scripts/mutate.py core/nvidia/code.c --tests tests/scan/test_rules_groups.py
 """
@@ -53,6 +53,14 @@ def mutations(text: str) -> Iterator[tuple[int, int, str]]:
         yield *statement.span(1), "(void)0"
 
 
+def table_mutations(text: str) -> Iterator[tuple[int, int, str]]:
+    """For traits.tsv: spoil each word of a row's packages and of its value."""
+    for row in list(re.finditer(r"^([^#\t\n]+)\t.+?\t.+?\t(.+?)\t", text, re.M))[1:]:
+        for field in 1, 2:
+            for word in re.compile(r"[^ -]\S*").finditer(text, *row.span(field)):
+                yield *word.span(), f"~{word[0]}"
+
+
 def describe(path: str, text: str, start: int, end: int, replacement: str) -> str:
     line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
     return f"{path}:{line}:{column}: {' '.join(text[start:end].split())} -> {replacement}"
@@ -85,7 +93,9 @@ def main() -> int:
 
         for path in arguments.files:
             text = (copy / path).read_text()
-            for start, end, replacement in sorted(mutations(text)):
+            for start, end, replacement in sorted(
+                (table_mutations if path.endswith(".tsv") else mutations)(text)
+            ):
                 (copy / path).write_text(text[:start] + replacement + text[end:])
                 if not succeeds(*compile_it):
                     outcomes["do not compile"] += 1

@@ -43,7 +43,7 @@ static uint64_t likeness_of(const struct facts *facts)
     const struct driver *driver = &facts->driver;
     uint64_t hash = hash_text(hash_text(HASH_START, facts->platform), driver->level.version);
     hash = hash_number(hash_number(hash, driver->state), driver->level.cuda);
-    hash = hash_number(hash, facts->is_partial);
+    hash = hash_number(hash_number(hash, facts->is_partial), driver->level.lacks_jit);
     hash = hash_text(hash_failure(hash, &driver->failure),
                      driver->failure.kind ? driver->library : "");
 
@@ -51,6 +51,7 @@ static uint64_t likeness_of(const struct facts *facts)
         hash = hash_number(hash_number(hash_text(hash, gpu->name), gpu->arch), gpu->state);
         hash = hash_failure(hash_text(hash, gpu->state == GPU_PROHIBITED ? gpu->uuid : ""),
                             &gpu->failure);
+        hash = hash_number(hash, gpu->is_exclusive);
         hash = hash_bytes(hash, gpu->results, gpu->result_count * sizeof *gpu->results);
     }
     return hash;

@@ -23,10 +23,10 @@ static struct distribution *find_owner(const struct environment *environment,
     return owner;
 }
 
-/* An extension module, or a folder with an __init__.py or an extension in it. */
+/* A module, or a folder with an __init__.py or an extension in it. */
 static struct node *find_site_of_module(const struct environment *environment, const char *name)
 {
-    static const char *const forms[] = {"/__init__.py", "/*.so", "/*/__init__.py", ".*so"};
+    static const char *const forms[] = {"/__init__.py", "/*.so", "/*/__init__.py", ".*so", ".py"};
     struct node *site = module_site(environment, name);
     text_list found = {0};
     for (size_t i = 0; site && i < COUNT(forms) && !found.count; i++)

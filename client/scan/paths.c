@@ -90,7 +90,8 @@ static void read_zip(struct scan *scan, struct system *outer, struct node *file,
     const char *problem;
     void (*on_progress)(uint64_t, uint64_t) = scan->options.on_progress;
     struct tree *zip = tree_of_zip(file, on_progress, &problem);
-    struct system system = {outer->pool, outer->reader, zip ? &zip->root : NULL, .label = label};
+    struct system system = {outer->pool, outer->reader, zip ? &zip->root : NULL,
+                            .platform = outer->platform, .label = label};
     struct package package = {&system, .label = label};
     if (zip)
         name_wheel(&package, &zip->root);
@@ -110,15 +111,16 @@ static void read_zip(struct scan *scan, struct system *outer, struct node *file,
         on_progress(file->stamp.size, file->stamp.size);
 }
 
-static bool is_zip(struct node *file, enum format format)
+/* A zip may come after anything, such as the program that unpacks it. */
+static bool is_zip(struct node *file, const struct binary *binary)
 {
     struct opened opened;
-    if (format != FORMAT_OTHER && format != FORMAT_REMAINS)
-        return format == FORMAT_ZIP;
+    if (binary->format == FORMAT_ZIP || binary->module_count)
+        return binary->format == FORMAT_ZIP;
     tree_open(file, &opened);
-    bool has_end = zip_has_end(opened.whole);
+    bool has_directory = zip_has_directory(opened.whole);
     tree_close(&opened);
-    return has_end;
+    return has_directory;
 }
 
 static bool read_python(struct scan *scan, const char *path)
@@ -148,12 +150,12 @@ bool paths_read(struct scan *scan, const char *path, struct error *error)
     if (read_python(scan, path))
         return true;
 
-    enum format format = reader_read(system->reader, node, 0)->format;
-    if (is_zip(node, format)) {
+    const struct binary *binary = reader_read(system->reader, node, 0);
+    if (is_zip(node, binary)) {
         read_zip(scan, system, node, path);
         return true;
     }
-    if (format == FORMAT_OTHER && !is_named_like_build(&package, path))
+    if (binary->format == FORMAT_OTHER && !is_named_like_build(&package, path))
         return fail(error, "'%s' is not a library, a program, device code or a wheel",
                     text_cleaned(path).text);
     package_add_file(&package, system->here, path, path, PROMISES_LIBRARY);

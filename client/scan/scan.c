@@ -84,6 +84,7 @@ static bool read_word(struct scan *scan, const char *word, bool *is_list, struct
         return read_release(scan, word, error);
     if (!scan->host.pool && !system_of_host(&scan->host, &scan->forest, &scan->reader))
         return false;
+    scan->host.platform = scan->options.platform;
 
     if (may_be_saved_image(word) && tree_has_file(scan->host.here, word))
         return paths_read(scan, word, error);
@@ -123,6 +124,11 @@ static bool refuse_list(const struct scan *scan, const char *const *words, size_
     const struct environment *python = scan->python;
     if (!*word || text_find(words, count, word) < 0)
         return false;
+    if (scan->options.python && python && !python->sites.count)
+        return fail(
+            error,
+            "'%s' has no folder of packages; if it is a wrapper, name the Python that it starts",
+            text_cleaned(scan->options.python).text);
     if (strpbrk(word, "0123456789") || !python || !python->sites.count) {
         TEXT_APPEND(error->message, "; nor is it a file, a folder or an installed package");
         return false;

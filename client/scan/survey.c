@@ -88,11 +88,18 @@ static void survey_distribution(struct survey *survey, struct distribution *dist
     survey_package(survey, &package, distribution->is_condas);
 }
 
+/* As pip install --target leaves one, beside whatever was there. */
+static bool is_ordinary_folder(const struct site *site)
+{
+    return site->is_for_packages && !environment_is_site(site->folder);
+}
+
 static bool is_unrecorded_module(const struct survey *survey, const struct site *site,
                                  const char *name)
 {
-    if (!module_name(name).text[0] || has_prefix(name, "__") || strcmp(name, "bin") == 0 ||
-        table_get(&survey->recorded, site->folder, name) ||
+    bool may_be_program = is_ordinary_folder(site) && !strpbrk(name, ".~");
+    if ((!module_name(name).text[0] && !may_be_program) || has_prefix(name, "__") ||
+        strcmp(name, "bin") == 0 || table_get(&survey->recorded, site->folder, name) ||
         table_get(&survey->recorded, site->folder, module_name(name).text) ||
         module_is_hidden(survey->environment, site->folder, name))
         return false;
@@ -109,6 +116,7 @@ static void survey_unrecorded(struct survey *survey, const struct site *site)
             continue;
         struct package package = package_installed(survey->environment, listed->name, NULL);
         package.is_one_of_many = true;
+        package.is_unrecorded = is_ordinary_folder(site);
         record_read_module(&package, site->folder, listed->name);
         survey->has_packages |= package.files.count || !has_prefix(listed->name, "_");
         /* An editable install has read its sources already. */

@@ -40,6 +40,12 @@ bool trait_matches(const char *field, const char *name)
 
 bool trait_is_of(const struct trait *row, const char *key, const char *version)
 {
-    return trait_matches(row->packages, key) &&
+    /* NVIDIA's wheels add their CUDA to the name: nvidia-cublas-cu12. */
+    struct word plain;
+    const char *dash = strrchr(key, '-'), *rest = dash;
+    bool has_cuda = dash && text_skip(&rest, "-cu") && text_take_number(&rest) > 0 && !*rest;
+    if (has_cuda)
+        TEXT_SET(plain.text, "%.*s", (int)(dash - key), key);
+    return trait_matches(row->packages, has_cuda ? plain.text : key) &&
            strverscmp(version ? version : "0", row->first_version) >= 0;
 }

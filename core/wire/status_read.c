@@ -3,6 +3,7 @@
 #include "core/wire/status.h"
 
 #include <limits.h>
+#include <string.h>
 
 /* Empty where the field is missing or null. */
 static const char *text_at(json_t *object, const char *key)
@@ -50,8 +51,13 @@ static bool driver_from_json(json_t *json, struct driver *driver)
     return state >= 0 && !*cuda;
 }
 
-static bool read_targets(json_t *targets, struct gpu *gpu)
+static bool read_targets(json_t *targets, const struct gpu *previous, struct gpu *gpu)
 {
+    if (previous && json_is_string(targets)) {
+        gpu->result_count = previous->result_count;
+        memcpy(gpu->results, previous->results, gpu->result_count * sizeof *gpu->results);
+        return strcmp(json_string_value(targets), SAME_TARGETS) == 0;
+    }
     const char *name;
     json_t *value;
     json_object_foreach (targets, name, value) {
@@ -66,7 +72,7 @@ static bool read_targets(json_t *targets, struct gpu *gpu)
     return json_is_object(targets);
 }
 
-static bool gpu_from_json(json_t *json, struct gpu *gpu)
+static bool gpu_from_json(json_t *json, const struct gpu *previous, struct gpu *gpu)
 {
     int state = text_find(gpu_state_names, COUNT(gpu_state_names), text_at(json, "state"));
     const char *cc = text_at(json, "cc");
@@ -80,7 +86,7 @@ static bool gpu_from_json(json_t *json, struct gpu *gpu)
     TEXT_CLEAN(gpu->name, text_at(json, "name"));
     TEXT_CLEAN(gpu->brand, text_at(json, "brand"));
     TEXT_CLEAN(gpu->pci, text_at(json, "pci"));
-    bool has_targets = read_targets(json_object_get(json, "targets"), gpu);
+    bool has_targets = read_targets(json_object_get(json, "targets"), previous, gpu);
     /* Release 0.1.0 saved a GPU that had refused a context as busy. */
     if (gpu->state == GPU_BUSY && gpu->failure.kind && gpu->result_count == 0)
         gpu->state = GPU_FAILED;
@@ -103,7 +109,8 @@ static bool facts_from_json(json_t *json, struct facts *facts)
                  driver_from_json(json_object_get(json, "driver"), &facts->driver);
     for (size_t i = 0; whole && i < json_array_size(gpus); i++) {
         struct gpu *gpu = facts_add_gpu(facts);
-        whole = gpu && gpu_from_json(json_array_get(gpus, i), gpu) && facts->driver.level.cuda;
+        whole = gpu && gpu_from_json(json_array_get(gpus, i), i ? gpu - 1 : NULL, gpu) &&
+                facts->driver.level.cuda;
     }
     if (!whole)
         facts_clear(facts);

@@ -37,6 +37,10 @@ static bool explain_doubt(const struct gpu *gpu, const struct result *result,
     if (need->kind == NEED_ANY_PACKAGE) {
         SAY("The environment is empty: no packages have been installed in it.");
         FIX("install the packages, or name the environment that has them.");
+    } else if (result->circumstance == HOLDS_NO_KERNELS && need->name) {
+        SAY("No kernels were found, but %s needs %s, which is nowhere to be seen.", need->origin,
+            need->name);
+        FIX("put that library on LD_LIBRARY_PATH, or check the library itself.");
     } else if (result->circumstance == HOLDS_NO_KERNELS) {
         SAY("No kernels were found, but the code may load or compile some when it runs.");
         FIX("check the library or the package that has the kernels.");

@@ -388,7 +388,7 @@ def test_a_saved_uuid_stays_text_in_a_command(machine, statuses, text):
     statuses[0]["gpus"][0] |= {"uuid": text, "state": "prohibited"}
     fix = machine.check("sm_75", "--machine=-", stdin=lines(statuses[:1]).encode())["fix"]
     words = machine.run(["sh", "-c", f'sudo() {{ printf "%s\\n" "$@"; }}; {fix}']).out
-    assert words.splitlines() == ["nvidia-smi", "-i", text, "-c", "DEFAULT"]
+    assert words.splitlines() == ["nvidia-smi", f"--id={text}", "-c", "DEFAULT"]
 
 
 def test_a_gpu_that_0_1_0_saved_as_busy_after_a_refusal_does_not_run(machine):

@@ -52,7 +52,13 @@ def test_a_bystander_in_a_folder_or_a_zip(tmp_path, name, targets, reason):
 
 def test_what_is_another_users(machine):
     harness.need_root()
-    files = {"libk.so": library("sm_80"), ".env": "A=1", "secret": "1", "lost+found/1": "1", ".ssh/1": "1"}
+    files = {
+        "libk.so": library("sm_80"),
+        ".env": "A=1",
+        "secret": "1",
+        "lost+found/1": "1",
+        ".ssh/1": "1",
+    }
     folder = write(machine.folder / "k", files)
     for name in ".env", "secret":
         (folder / name).chmod(0o600)
@@ -76,6 +82,7 @@ def test_a_link_in_a_zip_leads_to_its_file(tmp_path):
         (package("pillow", "elf PIL/_imaging.so", "absent PIL/_webp.so"), NATIVE),
         (package("pillow", "file PIL/_imaging.so"), NATIVE),
         (package("y", "elf y/a.so needs=libcudart.so.12", "absent y/b.so"), unreadable("y/b.so")),
+        (package("y", "requires nvidia-cublas-cu12", "absent y/b.so"), unreadable("y/b.so")),
         (package("y", "absent y/_cuda.so"), unreadable("y/_cuda.so")),
         (package("torchvision", "absent torchvision/_C.so"), unreadable("torchvision/_C.so")),
     ],
@@ -153,12 +160,27 @@ def test_a_zip_of_wheels(tmp_path, method):
     assert outcome(tmp_path, "artifact.zip") == unreadable("artifact.zip")
 
 
+def test_a_zip_behind_the_program_that_unpacks_it(tmp_path):
+    packed = wheel(tmp_path, "x", {"x/x.so": library("sm_86")})
+    write(tmp_path, {"setup": Path("/bin/true").read_bytes() + packed.read_bytes()})
+    assert outcome(tmp_path, "./setup") == no_image("x/x.so")
+
+
+def test_a_checkout_hides_only_the_modules_that_it_has(tmp_path):
+    make(tmp_path / "site", package("x", "file x/__init__.py", "elf x_kernels.so sm_86"))
+    make(tmp_path, "file site/a.pth\n  | ../checkout", "file checkout/x/__init__.py")
+    assert outcome(tmp_path, "x", "--site=checkout", "--site=site") == no_image("x_kernels.so")
+
+
 def test_an_environment_whose_lib_is_a_dead_link(tmp_path):
     make(tmp_path, "file env/pyvenv.cfg", "link env/lib /nowhere/lib")
     assert outcome(tmp_path, "./env") == unreadable("env/lib")
 
 
-@pytest.mark.parametrize("seeds", [[], [package("pip", "file pip/__init__.py")]])
+@pytest.mark.parametrize(
+    "seeds",
+    [[], [package(name, f"file {name}/__init__.py") for name in ("pip", "setuptools", "wheel")]],
+)
 def test_an_empty_environment_says_so(tmp_path, seeds):
     make(tmp_path / "env/lib/python3.11/site-packages", "file README.txt", *seeds)
     make(tmp_path, "file env/pyvenv.cfg")
@@ -177,11 +199,12 @@ def test_json_is_read_as_json(tmp_path):
     assert ask(site, "x", "--site=.")["builds"][0]["package"] == "x"
 
 
-def test_only_nvidias_libraries_are_incidental(tmp_path):
+@pytest.mark.parametrize("name", ["nvidia-curobo", "nvidia-cudnn-frontend"])
+def test_only_nvidias_libraries_are_incidental(tmp_path, name):
     make(
         tmp_path,
         package("x", "elf x/x.so sm_80"),
-        package("nvidia-curobo", "elf curobo/k.so sm_90"),
+        package(name, "elf curobo/k.so sm_90"),
     )
     assert outcome(tmp_path, ".") == no_image("curobo/k.so")
 

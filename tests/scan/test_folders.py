@@ -1,7 +1,18 @@
 """A folder's programs are each judged on what they load, and no unrelated file speaks for them."""
 
 import pytest
-from outcomes import CPU_ONLY, JIT, NATIVE, ask, folder, no_image, outcome, package, undecided, unreadable
+from outcomes import (
+    CPU_ONLY,
+    JIT,
+    NATIVE,
+    ask,
+    folder,
+    no_image,
+    outcome,
+    package,
+    undecided,
+    unreadable,
+)
 from standins import make
 
 WIDE = "sm_60 sm_75 sm_86 sm_90 compute_90"
@@ -95,7 +106,7 @@ def test_prism_does_not_end_in_sm(tmp_path):
 
 @pytest.mark.parametrize(("gpu", "expected"), [("7.5", no_image("./k/app")), ("8.6", None)])
 def test_a_certain_failure_comes_before_damage(tmp_path, gpu, expected):
-    make(tmp_path, folder("k", NARROW_PROGRAM, "file libk.so"))
+    make(tmp_path, folder("k", f"{NARROW_PROGRAM} needs=libk.so", "file libk.so"))
     assert outcome(tmp_path, "./k", on=gpu) == (expected or unreadable("./k/libk.so"))
 
 
@@ -104,3 +115,53 @@ def test_a_certain_failure_comes_before_damage(tmp_path, gpu, expected):
 )
 def test_only_the_word_cuda_is_a_sign_of_it(tmp_path, name, expected):
     assert on_t4(tmp_path, f"elf app type=program needs={name}", f"elf {name}") == expected
+
+
+def test_a_program_whose_library_is_missing_or_damaged_does_not_drop_out(tmp_path):
+    assert on_t4(tmp_path, WIDE_PROGRAM, "elf other type=program needs=libk.so") == NATIVE
+    assert "needs libk.so" in ask(tmp_path, "./k", on="7.5")["notes"][0]
+    assert outcome(tmp_path, "./k", "--strict", on="7.5") == undecided()
+    assert on_t4(tmp_path, "link libk.so libk.so.1") == unreadable("./k/libk.so")
+
+
+@pytest.mark.parametrize("junk", ["file empty.so", "link libcudart.so nowhere"])
+def test_damage_that_no_program_loads_is_a_note(tmp_path, junk):
+    assert on_t4(tmp_path, WIDE_PROGRAM, junk) == NATIVE
+    assert junk.split()[1] in ask(tmp_path, "./k", on="7.5")["notes"][0]
+
+
+def test_a_dead_link_does_not_hide_a_librarys_failure(tmp_path):
+    assert on_t4(tmp_path, "elf libk.so sm_86", "link libz.so gone") == no_image("./k/libk.so")
+
+
+def test_a_link_to_a_program_is_one_of_the_programs(tmp_path):
+    make(tmp_path, "elf store/real sm_86 type=program")
+    assert on_t4(tmp_path, WIDE_PROGRAM, "link linked ../store/real") == no_image("./k/linked")
+
+
+@pytest.mark.parametrize("kind", ["type=program", ""])
+@pytest.mark.parametrize(("own", "other"), [("sm_86", WIDE), ("sm_75", "sm_86")])
+def test_files_for_another_processor_stand_aside(tmp_path, kind, own, other):
+    files = f"elf a/k.so {own} {kind} machine=x86_64", f"elf b/k.so {other} {kind} machine=aarch64"
+    expected = NATIVE if own == "sm_75" else no_image("./k/a/k.so")
+    assert on_t4(tmp_path, *files, options=["--platform=x86_64"]) == expected
+
+
+@pytest.mark.parametrize("stem", ["cuda", "test_cu", "sm"])
+def test_numbered_programs_are_no_alternatives(tmp_path, stem):
+    programs = f"elf {stem}1 sm_75 type=program", f"elf {stem}2 sm_86 type=program"
+    assert on_t4(tmp_path, *programs) == no_image(f"./k/{stem}2")
+
+
+@pytest.mark.parametrize(
+    ("beside", "expected"),
+    [(f"archive libcudadevrt.a {WIDE}", CPU_ONLY), ("file app.tar.gz", undecided())],
+)
+def test_what_lies_beside_a_program_for_the_cpu(tmp_path, beside, expected):
+    assert on_t4(tmp_path, "elf install type=program", beside) == expected
+
+
+@pytest.mark.parametrize("path", ["my-app", "build/app"])
+def test_packages_beside_a_program_do_not_hide_it(tmp_path, path):
+    wide = package("x", f"elf x/x.so {WIDE}")
+    assert on_t4(tmp_path, wide, f"elf {path} sm_86 type=program") == no_image(path)

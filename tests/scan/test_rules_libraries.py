@@ -297,3 +297,16 @@ def test_an_extension_gets_the_copy_that_torch_bundles(tmp_path, own):
         extension("libc10_cuda.so,libcurand.so.10", f"sm_80 {own}"),
     )
     assert installed(tmp_path, "x") == NATIVE
+
+
+@pytest.mark.parametrize("first", ["libtorch_global_deps.so", "libtorch_python.so"])
+def test_whatever_torch_loads_at_import_is_there_for_its_extensions(tmp_path, first):
+    make(
+        tmp_path,
+        torch(),
+        f"elf torch/lib/{first} needs=libcurand.so.99 rpath=$ORIGIN/../../loaded",
+        "elf loaded/libcurand.so.99 sm_80",
+        extension("libc10.so,libcurand.so.99"),
+        dependency("libcurand.so.99 sm_90"),
+    )
+    assert installed(tmp_path, "x") == NATIVE

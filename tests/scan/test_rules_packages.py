@@ -45,6 +45,10 @@ def test_and_some_then_spoil_an_environment(tmp_path, name):
         *("torchao", "cuda-compat-impl", "cuda-cupti", "cuda-demo-suite", "cuda-gdb"),
         *("cuda-nsight", "cuda-nvvp", "cuda-sanitizer-api", "cudatoolkit", "nsight-compute"),
         *("nvidia-cublas-cu12", "nvidia-nccl-cu12", "nvidia-nvshmem-cu12"),
+        *(f"nvidia-{name}-cu12" for name in ("cuda-cupti", "cudnn", "cudss", "cufft", "cufile")),
+        *(f"nvidia-{name}" for name in ("curand", "cusolver", "cusparselt", "cutlass-dsl", "nvvm")),
+        *(f"nvidia-{name}" for name in ("nvfatbin", "nvjitlink", "nvjpeg", "nvtx", "nvcomp")),
+        *("nvidia-nvimgcodec-cu12", "nvidia-nvtiff-cu12"),
     ],
 )
 def test_an_environment_is_sound_without_the_kernels_of_some(tmp_path, name):

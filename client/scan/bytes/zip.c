@@ -102,19 +102,16 @@ static bool find_end(struct span zip, uint64_t *found, struct end_record *end)
     return is_found;
 }
 
-bool zip_has_end(struct span file)
-{
-    return find_end(file, &(uint64_t){0}, &(struct end_record){0});
-}
-
 static bool find_directory(struct span zip, struct directory *directory)
 {
     uint64_t at;
     struct end_record end;
     struct zip64_locator locator = {0};
     char start[sizeof end.signature + 1];
-    if (!find_end(zip, &at, &end))
-        return source_refuse(zip.source, CUT_OFF);
+    if (!find_end(zip, &at, &end)) {
+        source_refuse(zip.source, CUT_OFF);
+        return false;
+    }
     if (at >= sizeof locator && !span_read(zip, at - sizeof locator, &locator, sizeof locator))
         return false;
 
@@ -133,9 +130,19 @@ static bool find_directory(struct span zip, struct directory *directory)
 
     /* A zip that is cut off can end in the directory of one that it holds. */
     span_text(zip, 0, start, sizeof start);
-    if (directory->shift && strcmp(start, "PK\3\4") == 0)
-        return source_refuse(zip.source, CUT_OFF);
+    if (directory->shift && strcmp(start, "PK\3\4") == 0) {
+        source_refuse(zip.source, CUT_OFF);
+        return false;
+    }
     return span_part(zip, at - wide.directory_size, wide.directory_size, &directory->entries);
+}
+
+bool zip_has_directory(struct span file)
+{
+    struct directory directory = {0};
+    struct entry_record first;
+    return find_directory(file, &directory) &&
+           read_record(directory.entries, 0, "PK\1\2", &first, sizeof first);
 }
 
 /* The numbers that did not fit in 32 bits follow each other in one of the extra fields. */

@@ -10,7 +10,7 @@ struct zip_entry {
 };
 
 /* Whether it ends as a zip does. Anything may come before one, such as a script that unpacks it. */
-bool zip_has_end(struct span file);
+bool zip_has_directory(struct span file);
 
 /* Offers every entry. Refuses an archive that would unpack to more than its size can honestly
  * hold. Sets up `unpacking` for the members. */

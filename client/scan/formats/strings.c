@@ -32,8 +32,8 @@ bool layout_add_needed(struct layout *layout, struct span names, uint64_t at)
 /* Code that opens the driver by name is linked to nothing that gives it away. */
 static bool mentions_cuda(struct span strings)
 {
-    static const char *const signs[] = {"libcuda", "nvcuda", "libnvrtc", "libcublas",
-                                        "cuInit",  "__cuda", ".nv_fatb"};
+    static const char *const signs[] = {"libcuda", "nvcuda", "libnvrtc",      "libcublas",
+                                        "cuInit",  "__cuda", "__device_stub", ".nv_fatb"};
     for (size_t i = 0; i < COUNT(signs); i++)
         if (span_mentions(strings, signs[i]))
             return true;

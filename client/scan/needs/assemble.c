@@ -81,7 +81,7 @@ static void add_option(struct assembler *assembler, const struct part *part,
     if (assembler->next_place != IN_SAME_OPTION)
         add(assembler, kernels);
     EACH (link, part->links.libraries)
-        if (!link_has_to_fit(link))
+        if (!link_has_to_fit(link) && (!link->object || nvidia_library(path_name(link->name))))
             add_library(assembler, need, link);
 
     const struct trait *insists = package_trait(assembler->parts.package, INSISTS_ON_CUDA_OF);
@@ -111,18 +111,18 @@ static struct need damage_need(struct pool *pool, const struct object *damaged)
                          .damage = damaged->binary->damage};
 }
 
-/* A program that fails does so whatever else is damaged, and a stray library is nothing to it. */
-static void add_damage_beside_programs(struct assembler *assembler)
+/* A program that fails does so whatever else is damaged, and a library that it does not load is no
+ * more to it than a sound one would be. */
+static void add_damage(struct assembler *assembler, bool has_programs)
 {
-    const struct package *package = assembler->parts.package;
-    EACH (damaged, package->damaged) {
-        bool is_stray =
-            damaged->node && !damaged->loader && strstr(path_name(damaged->path), ".so") &&
-            (damaged->node->kind == NODE_ABSENT || damaged->binary->format != FORMAT_REMAINS);
-        if (!is_stray || backend_shows_in_remains(package, damaged)) {
-            add_choice(assembler, damage_need(assembler->pool, damaged));
-            return;
+    EACH (damaged, assembler->parts.package->damaged) {
+        struct need need = damage_need(assembler->pool, damaged);
+        if (has_programs && !damaged->loader &&
+            trait_matches("*.so *.so.* *.dll *.o *.a", path_name(damaged->path))) {
+            need.class = OPTIONAL;
+            need.rule = RULE_UNLOADED;
         }
+        add_choice(assembler, need);
     }
 }
 
@@ -137,7 +137,11 @@ static void add_needs(struct assembler *assembler, const struct part *speaker, n
     if (speaker && speaker->code.toolkit && assembler->parts.companion_cuda &&
         !package_trait(assembler->parts.package, INSISTS_ON_CUDA_OF))
         add_choice(assembler, companion_need(assembler, speaker));
-    add_damage_beside_programs(assembler);
+    EACH (doubt, assembler->parts.doubts) {
+        doubt->class = OPTIONAL;
+        add_choice(assembler, *doubt);
+    }
+    add_damage(assembler, assembler->needs.count && assembler->needs.items->rule == RULE_PROGRAM);
 }
 
 /* A package's folder can be named instead of the package. */
@@ -165,6 +169,8 @@ static struct stated_version read_stated_version(struct package *package)
 static const char *platform_of(const struct package *package)
 {
     const char *common = NULL;
+    if (package->platform)
+        return package->platform;
     bool has_kernels = false;
     EACH (file, package->files)
         has_kernels |= file->binary->code.image_count && file->binary->platform;
@@ -188,7 +194,25 @@ static bool damage_shows_cuda(const struct package *package)
     EACH (damaged, package->damaged)
         if (backend_shows_in_remains(package, damaged) || has_suffix(damaged->path, ".json"))
             return true;
-    return package->damaged.count && package->traits.count;
+    return package->damaged.count && (package->traits.count || package->requires_cuda);
+}
+
+/* Whether the damage may hide the very file that would speak. Among a folder's libraries, a cut
+ * one that shows no CUDA is dropped as clutter, and a dead link cannot undo a failure. */
+static bool weigh_folders_damage(struct package *package)
+{
+    size_t kept = 0;
+    bool may_speak = false;
+    EACH (damaged, package->damaged) {
+        bool is_stray =
+            damaged->node && !damaged->loader && !backend_shows_in_remains(package, damaged);
+        if (is_stray && damaged->binary->format >= FORMAT_ELF)
+            continue;
+        may_speak |= !is_stray || damaged->node->kind != NODE_ABSENT;
+        package->damaged.items[kept++] = *damaged;
+    }
+    package->damaged.count = kept;
+    return may_speak;
 }
 
 struct assembly assemble(struct package *package)
@@ -213,9 +237,11 @@ struct assembly assemble(struct package *package)
     else if (!speaker && !compilers.count && !stated.version[0])
         otherwise = backend_without_kernels(package);
 
-    /* In a package, the damaged file might be the very one that would speak. */
+    bool is_folder = speaker && !package->name && !package->system->label;
+    bool is_unreadable =
+        (is_folder ? weigh_folders_damage(package) : package->damaged.count) && !program;
     SORT(package->damaged, by_path);
-    if (package->damaged.count && !program)
+    if (is_unreadable)
         add_choice(&assembler, damage_need(assembler.pool, package->damaged.items));
     else if (speaker || compilers.count)
         add_needs(&assembler, speaker, compilers);
@@ -231,7 +257,7 @@ struct assembly assemble(struct package *package)
         .has_own_kernels = speaker && speaker->code.image_count && speaker->role == ROLE_OWN,
         .shows_cuda = otherwise.kind == NEED_KERNELS || damage_shows_cuda(package),
     };
-    if (speaker && (program || !package->damaged.count))
+    if (speaker && !is_unreadable)
         assembly.build.code = with_toolkit(speaker->code);
     return assembly;
 }

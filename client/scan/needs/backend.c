@@ -21,13 +21,28 @@ static bool links_to_cuda(const struct binary *binary)
     return binary->shows_cuda;
 }
 
+static bool has_libraries(const struct package *package)
+{
+    EACH (file, package->files)
+        if (file->binary->type == TYPE_LIBRARY)
+            return true;
+    return false;
+}
+
 static bool may_lead_to_cuda(struct package *package, const struct object *file)
 {
-    /* A lone program has no folder to show that its plugins are for the CPU too. */
-    return (package->is_lone_file && file->binary->type == TYPE_PROGRAM &&
-            file->binary->opens_libraries) ||
-           links_follow(package, file, NULL).leads_out_of_sight ||
+    /* Without libraries beside it, nothing shows that a program's plugins are for the CPU too. */
+    return (file->binary->type == TYPE_PROGRAM && file->binary->opens_libraries && !package->name &&
+            !has_libraries(package)) ||
            reader_read(package->system->reader, file->node, FIND_SIGNS)->shows_cuda;
+}
+
+struct need backend_doubt(const struct package *package, const struct object *file,
+                          const char *unseen)
+{
+    struct pool *pool = package->system->pool;
+    return (struct need){NEED_KERNELS, .rule = RULE_LINKED, .origin = pool_clean(pool, file->path),
+                         .name = pool_clean(pool, unseen)};
 }
 
 static bool may_use_cuda(struct package *package)
@@ -47,6 +62,12 @@ struct need backend_without_kernels(struct package *package)
     EACH (file, package->files)
         if (other_backend(file->binary))
             return (struct need){NEED_CUDA_CODE, .title = other_backend(file->binary)};
+    EACH (file, package->files) {
+        bool looks = !package->is_one_of_many && !package_trait(package, SHIPS_KERNELS);
+        const char *unseen = looks ? links_follow(package, file, NULL).unseen : NULL;
+        if (unseen)
+            return backend_doubt(package, file, unseen);
+    }
     return (struct need){.kind = may_use_cuda(package) ? NEED_KERNELS : NEED_CUDA_CODE};
 }
 

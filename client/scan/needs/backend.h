@@ -7,5 +7,9 @@
 /* NEED_CUDA_CODE where there is evidence that it has none; else kernels that nobody can judge. */
 struct need backend_without_kernels(struct package *package);
 
+/* Kernels that nobody can judge, as the file needs a library that is nowhere to be seen. */
+struct need backend_doubt(const struct package *package, const struct object *file,
+                          const char *unseen);
+
 /* Whether anything in what is left of this damaged file, or in its name, has to do with CUDA. */
 bool backend_shows_in_remains(const struct package *package, const struct object *damaged);

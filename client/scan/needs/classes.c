@@ -1,5 +1,6 @@
 #include "client/scan/needs/classes.h"
 
+#include "client/scan/needs/backend.h"
 #include "core/nvidia/libraries.h"
 
 #include <string.h>
@@ -172,12 +173,15 @@ const struct part *classes_for_programs(struct parts *parts)
 {
     struct package *package = parts->package;
     EACH (file, package->files) {
-        if (file->binary->type != TYPE_PROGRAM)
+        if (file->binary->type != TYPE_PROGRAM || package_sets_aside(package, file))
             continue;
         struct links links =
             file->binary->code.image_count ? (struct links){0} : links_follow(package, file, NULL);
         if (file->binary->code.image_count || loads_kernels(&links))
             add_linked(parts, file);
+        else if (links.unseen)
+            APPEND(package->system->pool, parts->doubts,
+                   backend_doubt(package, file, links.unseen));
         else if (file->binary->opens_libraries)
             add_opened(parts, file);
     }

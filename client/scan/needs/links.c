@@ -62,7 +62,9 @@ static struct object search_package(const struct package *package, const struct 
 {
     const struct object *own = package_find_library(package, from, name);
     struct object found =
-        own && own->binary->machine == from->binary->machine ? *own : (struct object){0};
+        own && (own->binary->health || own->binary->machine == from->binary->machine)
+            ? *own
+            : (struct object){0};
     found.loader = from;
     return found;
 }
@@ -189,7 +191,9 @@ static void reach_needed(struct search *search, const struct object *from, const
     const struct object *loaded = find_loaded(search, name);
     struct object found = loaded ? *loaded : find(search->package, from, name);
     bool is_unseen = !found.node && strstr(name, ".so");
-    search->links.leads_out_of_sight |= is_unseen;
+    if ((is_unseen || (found.node && found.binary->format == FORMAT_FOREIGN)) &&
+        !search->links.unseen)
+        search->links.unseen = name;
     if (is_unseen && (known || exporter) && search->package->environment &&
         table_add(search->pool, &search->links.loaded, NULL, name, name))
         APPEND(search->pool, search->links.libraries, ((struct link){.name = name}));

@@ -14,8 +14,9 @@ struct links {
     LIST(struct link) libraries;
     const struct object *stub;     /* of the driver, on a run path; or NULL */
     const struct trait *companion; /* the `exports` row of a package that it extends; or NULL */
-    bool leads_out_of_sight;       /* it needs some library that is nowhere to be seen */
-    struct table loaded;           /* by node */
+    const char
+        *unseen; /* the first library that it needs and that is nowhere to be seen; or NULL */
+    struct table loaded; /* by node */
 };
 
 /* Follows what `from` is linked to, and what that is linked to in turn. With `named`, also the

@@ -28,7 +28,10 @@ static const char *family_of(struct pool *pool, const char *path)
         family[length++] = *path++;
         family[length] = '\0';
         for (size_t i = 0; i < COUNT(marks) && isdigit((unsigned char)*path); i++) {
-            if (!ends_in_mark(family, length, marks[i]))
+            /* There is no CUDA 2 and no sm_2 to choose. */
+            int least = *marks[i] == 's' ? MIN_ARCH : CUDA_MAJOR(toolkits[0].cuda);
+            if (!ends_in_mark(family, length, marks[i]) ||
+                text_take_number(&(const char *){path}) < least)
                 continue;
             path += strspn(path, "0123456789");
             path += (*path == 'a' || *path == 'f') && !isalpha((unsigned char)path[1]);
@@ -70,7 +73,8 @@ static struct links add_one(struct parts *parts, const struct object *file, cons
 {
     struct pool *pool = parts->package->system->pool;
     struct part part = {*file, role_of(parts->package, file), file->binary->code, .family = ""};
-    if (!table_add(pool, &parts->seen, file->node, NULL, file->node))
+    if (package_sets_aside(parts->package, file) ||
+        !table_add(pool, &parts->seen, file->node, NULL, file->node))
         return part.links;
     if (part.role != ROLE_LOOSE) {
         part.links = links_follow(parts->package, file, named);

@@ -30,8 +30,9 @@ struct part {
 struct parts {
     struct package *package;
     LIST(struct part) list;
-    struct table seen;     /* by node */
-    const char *companion; /* the installed package that they extend; or NULL */
+    LIST(struct need) doubts; /* about programs that may or may not have kernels */
+    struct table seen;        /* by node */
+    const char *companion;    /* the installed package that they extend; or NULL */
     int companion_cuda;
 };
 

@@ -1,6 +1,7 @@
 #include "client/scan/packages/package.h"
 
 #include "client/scan/python/modules.h"
+#include "core/nvidia/libraries.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -94,7 +95,9 @@ enum promise package_consider(struct package *package, const char *path)
         return PROMISES_LIBRARY;
 
     static const char *const loose[] = {".cubin", ".fatbin", ".ptx"};
-    package->may_compile |= strcmp(extension, ".cu") == 0;
+    package->may_compile |=
+        strcmp(extension, ".cu") == 0 ||
+        (!package->name && trait_matches("*.zip *.tar *.tar.* *.tgz *.7z *.rpm *.conda", name));
     bool is_loose = !package->is_one_of_many && text_find(loose, COUNT(loose), extension) >= 0;
     return is_loose || strcmp(extension, ".exe") == 0 ? MAY_BE_BINARY : PROMISES_NOTHING;
 }
@@ -135,6 +138,9 @@ static void add_binary(struct package *package, struct object object)
 {
     struct pool *pool = package->system->pool;
     const size_t *place = table_get(&package->by_node, object.node, NULL);
+    const char *platform = object.binary->code.image_count ? object.binary->platform : NULL;
+    if (platform && package->system->platform && strcmp(platform, package->system->platform) == 0)
+        package->platform = platform;
     if (object.binary->type == TYPE_LIBRARY)
         add_name(package, path_name(object.path), place ? *place : package->files.count);
     if (!place && table_add(pool, &package->by_node, object.node, NULL,
@@ -162,8 +168,11 @@ void package_add_file(struct package *package, struct node *folder, const char *
     struct pool *pool = package->system->pool;
     if (promise == PROMISES_LIBRARY && package->environment) {
         const char *chosen = module_choose_file(package->environment, folder, within);
-        if (!chosen)
+        if (!chosen) {
+            package->may_compile |=
+                reader_read(package->system->reader, tree_find(folder, within), 0)->shows_cuda;
             return;
+        }
         path = pool_print(pool, "%.*s%s", (int)(path_name(path) - path), path, path_name(chosen));
         within = chosen;
     }
@@ -186,8 +195,16 @@ void package_add_file(struct package *package, struct node *folder, const char *
         APPEND(pool, package->texts, object);
     else if (object.binary->health)
         APPEND(pool, package->damaged, object);
-    else
+    /* Builds copy the toolkit's static libraries around, whether or not they use them. */
+    else if (package->is_lone_file || object.binary->type != TYPE_UNLINKED ||
+             !nvidia_library(path_name(path)))
         add_binary(package, object);
+}
+
+bool package_sets_aside(const struct package *package, const struct object *file)
+{
+    const char *own = file->binary->platform;
+    return own && package->platform && strcmp(own, package->platform) != 0;
 }
 
 bool package_has_kernels(const struct package *package)
@@ -235,11 +252,18 @@ const struct object *package_find_library(const struct package *package, const s
                                           const char *name)
 {
     const struct object *found = NULL;
+    bool is_ambiguous = false;
     const struct namesake *namesake = table_get(&package->by_name, NULL, in_lower_case(name).text);
     for (; namesake && namesake->place < package->files.count; namesake = namesake->next) {
         const struct object *file = &package->files.items[namesake->place];
+        if (file->folder == from->folder)
+            return file;
+        is_ambiguous |= found && found != file;
         if (!found || tree_is_within(file->folder, from->folder))
             found = file;
     }
-    return found;
+    EACH (damaged, package->damaged)
+        if (!found && damaged->node && strcmp(path_name(damaged->path), name) == 0)
+            return damaged;
+    return is_ambiguous && !package->name ? NULL : found;
 }

@@ -24,9 +24,13 @@ struct package {
     LIST(const struct trait *) traits;
     const struct trait *required; /* the `exports` row of a package that it depends on; or NULL */
 
+    const char *platform; /* the system's, if it has kernels for that: other platforms' files then
+                             stand aside */
+    bool requires_cuda;   /* it depends on a package of NVIDIA's, or on one with `exports` */
     bool is_editable;
     bool is_importable; /* it is a folder with an __init__.py, whose programs are not its point */
     bool is_lone_file;
+    bool is_unrecorded; /* it lies among the packages in an ordinary folder, and may be a program */
     bool is_one_of_many; /* it is read as part of its environment, where loose images are data */
     bool may_compile;    /* it has sources or packed code, which it may use at run time */
 
@@ -62,13 +66,17 @@ void package_add_damage(struct package *package, const char *path, const char *d
 /* Takes note of a binary that one of its files uses, and gives it the path that it is shown by. */
 void package_use(struct package *package, struct object *object);
 
+/* Whether the file is for another platform than the one that the package is judged on. */
+bool package_sets_aside(const struct package *package, const struct object *file);
+
 bool package_has_kernels(const struct package *package);
 bool package_owns(const struct package *package, const struct node *file);
 
 /* The binary or the text whose path is `tail`, or ends in a slash and `tail`; else NULL. */
 const struct object *package_find(const struct package *package, const char *tail);
 
-/* Its binary of this name in any letter case, and of several the one beside `from`; or NULL. */
+/* Its binary of this name in any letter case, and of several the one beside `from`. NULL if there
+ * is none, or nothing to say which. */
 const struct object *package_find_library(const struct package *package, const struct object *from,
                                           const char *name);
 

@@ -14,7 +14,8 @@ void record_read_module(struct package *package, struct node *folder, const char
     if (node->kind == NODE_FOLDER)
         walk_package(package, node, name);
     else if (node->kind == NODE_FILE)
-        package_add_file(package, folder, name, name, package_consider(package, name));
+        package_add_file(package, folder, name, name,
+                         strchr(name, '.') ? package_consider(package, name) : MAY_BE_BINARY);
     else if (module_name(name).text[0])
         tree_glob(folder, pool_print(package->system->pool, "%s.*so", name), &extensions);
     EACH (extension, extensions)
@@ -81,9 +82,27 @@ static void read_editable_sources(struct package *package, struct distribution *
             read_listed_modules(package, tree_find(distribution->root, *top));
 }
 
-/* False if there is no RECORD. */
-static bool read_pip_files(struct package *package, const struct distribution *distribution)
+/* conda renames and drops libraries after pip has recorded them, so their folders have the say. */
+static void read_libraries_beside(struct package *package, struct node *site, const char *path,
+                                  struct table *listed)
 {
+    struct pool *pool = package->system->pool;
+    struct node *folder = tree_find(site, path_folder(pool, path));
+    if (folder == site)
+        package_add_file(package, site, path, path, MAY_BE_BINARY);
+    else if (table_add(pool, listed, folder, NULL, folder) && tree_list(folder))
+        EACH (file, folder->listing) {
+            const char *beside = path_join(pool, path_folder(pool, path), file->name);
+            package_add_file(package, folder, file->name, beside,
+                             package_consider(package, beside));
+        }
+}
+
+/* False if there is no RECORD. */
+static bool read_pip_files(struct package *package, const struct distribution *distribution,
+                           bool is_condas)
+{
+    struct table listed = {0};
     char *text = distribution_read(distribution, "RECORD"), *rest = text;
     bool is_read = text != NULL;
     for (char *line; (line = text_next_line(&rest));) {
@@ -95,6 +114,10 @@ static bool read_pip_files(struct package *package, const struct distribution *d
         /* What lies outside the site is not where RECORD says after pip install --target. */
         if (promise == PROMISES_LIBRARY && has_prefix(path, "../"))
             promise = MAY_BE_BINARY;
+        if (promise == PROMISES_LIBRARY && is_condas) {
+            read_libraries_beside(package, distribution->root, path, &listed);
+            continue;
+        }
         TEXT_SET(top.text, "%.*s", (int)strcspn(path, "/"), path);
         /* A library is loaded by its path, whichever site Python takes its package from. */
         if (has_prefix(path_name(path), "lib") ||
@@ -159,6 +182,8 @@ static void read_requirements(struct package *package, const struct distribution
         EACH_TRAIT (row, EXPORTS)
             if (trait_matches(row->packages, package_key(line).text))
                 package->required = row;
+        package->requires_cuda |=
+            package->required || has_prefix(line, "nvidia") || name_mentions_cuda(line);
     }
     free(text);
 }
@@ -169,9 +194,11 @@ void record_read_files(struct package *package, struct distribution *distributio
         read_conda_files(package, distribution);
         return;
     }
-    /* conda moves and drops files after pip has recorded them. */
+
     char *installer = distribution_read(distribution, "INSTALLER");
-    if ((installer && strstr(installer, "conda")) || !read_pip_files(package, distribution))
+    bool is_condas = installer && strstr(installer, "conda");
+    if (!read_pip_files(package, distribution, is_condas) ||
+        (is_condas && !package_has_kernels(package)))
         EACH (top, *distribution_tops(distribution))
             if (!module_is_hidden(package->environment, distribution->root, *top))
                 record_read_module(package, distribution->root, *top);
@@ -180,7 +207,7 @@ void record_read_files(struct package *package, struct distribution *distributio
     package->is_editable = is_editable(package, distribution);
     if (package->is_editable && !package->files.count)
         read_editable_sources(package, distribution);
-    if (package_has_kernels(package))
+    if (package_has_kernels(package) || package->damaged.count)
         read_requirements(package, distribution);
     /* setup.py develop leaves its record among the sources. */
     package->is_editable |=

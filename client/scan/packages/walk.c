@@ -41,12 +41,23 @@ static bool holds_environment(struct node *folder)
            (interpreter_has_root(folder) || environment_is_site(folder));
 }
 
+/* A link to a program elsewhere is one of the folder's programs, which speaks for itself alone. */
+static bool leads_astray(const struct walk *walk, struct node *node)
+{
+    if (node->kind < NODE_FILE || !walk->bounds || tree_is_within(node, walk->bounds))
+        return false;
+    return node->kind == NODE_FOLDER ||
+           reader_read(walk->package->system->reader, node, 0)->type != TYPE_PROGRAM;
+}
+
 static void visit_file(struct walk *walk, struct node *folder, const char *name)
 {
     enum promise promise = package_consider(walk->package, walk->path);
     /* No loader asks for libk.so.2024-05-01, or for libk.so.broken. */
     if (walk->reads_everything && promise == PROMISES_NOTHING && *name != '.' &&
         !strstr(name, ".so."))
+        promise = MAY_BE_BINARY;
+    if (walk->package->is_unrecorded && !strchr(name, '.'))
         promise = MAY_BE_BINARY;
     package_add_file(walk->package, folder, name, walk->path, promise);
 }
@@ -65,7 +76,7 @@ static void visit(struct walk *walk, struct node *folder, const struct listed *l
                ((struct object){keep_path(walk), .node = node}));
     else if (is_skipped(listed->name))
         return;
-    else if (node && node->kind >= NODE_FILE && walk->bounds && !tree_is_within(node, walk->bounds))
+    else if (node && leads_astray(walk, node))
         walk->met_way_out = true;
     else if (!node || node->kind != NODE_FOLDER)
         visit_file(walk, folder, listed->name);

@@ -157,18 +157,20 @@ const text_list *distribution_tops(struct distribution *distribution)
 /* Whether other sites have taken over its modules. Stray names, such as "tests", do not count. */
 static bool is_hidden(const struct environment *environment, struct distribution *distribution)
 {
-    bool has_hidden = false, has_visible = false;
+    bool has_hidden = false, has_visible = false, has_lost_own_name = false;
     if (environment->sites.count == 1)
         return false;
     EACH (top, *distribution_tops(distribution)) {
         struct word name = module_name(*top);
         bool is_lost = module_is_hidden(environment, distribution->root, *top);
-        if (strcmp(package_key(name.text).text, package_key(distribution->name).text) == 0)
-            return is_lost;
+        if (!is_lost && has_suffix(*top, ".so"))
+            return false;
+        has_lost_own_name |= is_lost && strcmp(package_key(name.text).text,
+                                               package_key(distribution->name).text) == 0;
         has_hidden |= is_lost;
         has_visible |= !is_lost && name.text[0] && !has_prefix(name.text, "__");
     }
-    return has_hidden && !has_visible;
+    return has_lost_own_name || (has_hidden && !has_visible);
 }
 
 struct distribution *distribution_find(const struct environment *environment, const char *name)

@@ -40,7 +40,7 @@ struct object loader_search_folder(const struct system *system, const struct obj
         if (found.node)
             return found;
     }
-    return try_file(system, from, folder, name);
+    return tree_lacks(folder, name) ? (struct object){0} : try_file(system, from, folder, name);
 }
 
 /* Moves *text past $NAME or ${NAME}. */

@@ -9,6 +9,7 @@ struct system {
     struct node *here;        /* the working folder */
     char *const *variables;   /* as in environ; NULL for none */
     const char *library_path; /* LD_LIBRARY_PATH, as the loader has read it; or NULL */
+    const char *platform;     /* whose binaries it takes: "x86_64" */
     const char *label;        /* of the zip that it is in; NULL for this host */
 
     const char *loader_cache; /* once it has been read */

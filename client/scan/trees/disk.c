@@ -13,8 +13,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FUSE_MAGIC 0x65735546
-#define SECOND_NS  INT64_C(1000000000)
+/* Older kernel headers lack these. */
+#define EROFS_MAGIC 0xe0f5e1e2
+#define FUSE_MAGIC  0x65735546
+#define SECOND_NS   INT64_C(1000000000)
 
 static int64_t in_ns(struct timespec time)
 {
@@ -70,11 +72,6 @@ static void look(struct node *node)
     node->stamp = stamp_of(&status);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const struct listed *)a)->name, ((const struct listed *)b)->name);
-}
-
 static void list(struct node *folder)
 {
     struct pool *pool = folder->tree->forest->pool;
@@ -90,7 +87,7 @@ static void list(struct node *folder)
         tree_note_error(folder, errno);
     if (stream)
         closedir(stream);
-    SORT(folder->listing, by_name);
+    SORT(folder->listing, listed_compare);
 }
 
 static bool read_file(struct source *source, uint64_t offset, void *to, size_t size)
@@ -124,9 +121,9 @@ static void open_file(struct opened *opened)
 static bool may_be_in_image(int fd)
 {
     struct statfs disk;
-    return fstatfs(fd, &disk) != 0 || disk.f_type == SQUASHFS_MAGIC ||
-           disk.f_type == EROFS_SUPER_MAGIC_V1 || disk.f_type == ISOFS_SUPER_MAGIC ||
-           disk.f_type == OVERLAYFS_SUPER_MAGIC || disk.f_type == FUSE_MAGIC;
+    return fstatfs(fd, &disk) != 0 || disk.f_type == SQUASHFS_MAGIC || disk.f_type == EROFS_MAGIC ||
+           disk.f_type == ISOFS_SUPER_MAGIC || disk.f_type == OVERLAYFS_SUPER_MAGIC ||
+           disk.f_type == FUSE_MAGIC;
 }
 
 static bool is_settled(const struct opened *opened)
