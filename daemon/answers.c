@@ -54,7 +54,6 @@ static void grow_older(struct answers *answers, const struct facts *facts)
         answers_forget(answers);
     answers->age_s = facts->age_s;
     answers->status = with_age(answers->status, facts->age_s);
-    answers->brief = with_age(answers->brief, facts->age_s);
     for (size_t i = 0; i < COUNT(answers->checks); i++)
         answers->checks[i].reply = with_age(answers->checks[i].reply, facts->age_s);
 }
@@ -66,17 +65,14 @@ const char *answers_get(struct answers *answers, const struct facts *facts,
         grow_older(answers, facts);
     if (request->kind == REQUEST_CHECK)
         return get_check(answers, facts, request);
-    bool is_brief = request->kind == REQUEST_BRIEF;
-    char **line = is_brief ? &answers->brief : &answers->status;
-    if (!*line)
-        *line = json_into_line(is_brief ? status_write_brief(facts) : status_write(facts));
-    return *line;
+    if (!answers->status)
+        answers->status = json_into_line(status_write(facts));
+    return answers->status;
 }
 
 void answers_forget(struct answers *answers)
 {
     free(answers->status);
-    free(answers->brief);
     for (size_t i = 0; i < COUNT(answers->checks); i++)
         free(answers->checks[i].reply);
     *answers = (struct answers){0};

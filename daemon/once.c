@@ -37,7 +37,7 @@ static void on_facts(struct keeper *keeper)
 {
     struct once *once = keeper->owner;
     record_report_trouble(&keeper->record, keeper->setup.store.folder);
-    once->status_line = json_into_line(status_write_brief(&keeper->record.facts));
+    once->status_line = json_into_line(status_write(&keeper->record.facts));
     loop_end(&once->loop);
 }
 
@@ -89,7 +89,7 @@ static char *stored_status(const struct store *store, const struct terms *terms)
     if (is_refuted)
         store_remove(store); /* or the keeper would take it up */
     bool is_fresh = !is_refuted && record_freshness(&record, &now, terms, clock_now_ms()) == FRESH;
-    char *line = is_fresh ? json_into_line(status_write_brief(&record.facts)) : NULL;
+    char *line = is_fresh ? json_into_line(status_write(&record.facts)) : NULL;
     facts_clear(&record.facts);
     return line;
 }

@@ -167,7 +167,7 @@ bool record_save(const struct store *store, const struct record *record)
                   (json_int_t)record->began_ms, "made_ms", (json_int_t)record->made_ms,
                   "restraints", (json_int_t)record->restraints, "failures", record->failures,
                   "timeout_ms", record->timeout_ms);
-    char *line = json_into_line(json_merge(status_write_brief(&record->facts), fields));
+    char *line = json_into_line(json_merge(status_write(&record->facts), fields));
     bool saved = line && store_write(store, line);
     free(line);
     return saved;

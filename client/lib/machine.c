@@ -24,15 +24,9 @@ static enum daemon_answer ask_daemon(struct lookup *lookup, const char *socket, 
 {
     const char *request = refresh                       ? "refresh\n"
                           : lookup->asker.terms.insists ? "retry\n"
-                                                        : "brief\n";
-    struct machine *machine = lookup->machine;
-    enum daemon_answer answer = daemon_ask(socket, request, &lookup->wait, &machine->facts,
-                                           lookup->trouble, &machine->refusal);
-    /* A container's cuprobe can be newer than its host's daemon. */
-    if (answer == DAEMON_REFUSED && !refresh && strcmp(machine->refusal.code, "bad-request") == 0)
-        return daemon_ask(socket, "status\n", &lookup->wait, &machine->facts, lookup->trouble,
-                          &machine->refusal);
-    return answer;
+                                                        : "status\n";
+    return daemon_ask(socket, request, &lookup->wait, &lookup->machine->facts, lookup->trouble,
+                      &lookup->machine->refusal);
 }
 
 /* A failure may be the daemon's own, from its sandbox or its user, and so may a JIT that is

@@ -51,8 +51,7 @@ void listing_add(struct scan *scan, const struct package *package, const struct 
             table_add(&scan->pool, &kernels, NULL, build->needs[i].origin, &build->needs[i].code);
     add_files(scan, package, &package->files, &kernels);
     add_files(scan, package, &package->damaged, &kernels);
-    if (!package->is_lone_file || !package_has_kernels(package))
-        add_files(scan, package, &package->outside, &kernels);
+    add_files(scan, package, &package->outside, &kernels);
 
     size_t count = scan->files.count - first;
     if (!count)

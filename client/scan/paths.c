@@ -159,6 +159,7 @@ bool paths_read(struct scan *scan, const char *path, struct error *error)
         return fail(error, "'%s' is not a library, a program, device code or a wheel",
                     text_cleaned(path).text);
     package_add_file(&package, system->here, path, path, PROMISES_LIBRARY);
+    package.is_only_listed = scan->options.lists_every_file && package_has_kernels(&package);
     listing_add_build(scan, &package);
     return true;
 }

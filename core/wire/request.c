@@ -8,7 +8,6 @@
 #include <strings.h>
 
 static const char *const verbs[] = {[REQUEST_STATUS] = "status",
-                                    [REQUEST_BRIEF] = "brief",
                                     [REQUEST_CHECK] = "check",
                                     [REQUEST_RETRY] = "retry",
                                     [REQUEST_REFRESH] = "refresh"};

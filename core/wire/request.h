@@ -5,7 +5,6 @@
 
 enum request_kind {
     REQUEST_STATUS,
-    REQUEST_BRIEF,
     REQUEST_CHECK,
     REQUEST_RETRY,
     REQUEST_REFRESH

@@ -8,11 +8,6 @@
 /* NULL when memory runs out. */
 json_t *status_write(const struct facts *facts);
 
-/* For cuprobe's own processes. Targets are nine tenths of a status, and most GPUs have those of the
- * one before, so these then get SAME_TARGETS in their place. */
-#define SAME_TARGETS "same"
-json_t *status_write_brief(const struct facts *facts);
-
 /* Reads outside text, and returns whether it is a status. Either way, *fields gets whatever JSON it
  * is, for the caller to release; NULL if it is not JSON. */
 bool status_read(const char *text, size_t length, struct facts *facts, json_t **fields);

@@ -3,7 +3,11 @@
 #include "core/wire/status.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define TARGETS_KEY  "\"targets\":"
+#define SAME_TARGETS "same"
 
 /* Empty where the field is missing or null. */
 static const char *text_at(json_t *object, const char *key)
@@ -117,8 +121,33 @@ static bool facts_from_json(json_t *json, struct facts *facts)
     return whole;
 }
 
+/* Targets are nine tenths of a status, and most GPUs have those of the one before, to the byte.
+ * This copy has SAME_TARGETS for those, which spares jansson most of its work. */
+static size_t copy_without_repeats(const char *text, size_t length, char *copy)
+{
+    static const char same[] = "\"" SAME_TARGETS "\"";
+    const char *end = text + length, *previous = NULL;
+    char *to = copy;
+    for (const char *key;
+         (key = memmem(text, (size_t)(end - text), TARGETS_KEY, strlen(TARGETS_KEY)));) {
+        const char *value = key + strlen(TARGETS_KEY),
+                   *brace = memchr(value, '}', (size_t)(end - value));
+        size_t size = brace ? (size_t)(brace + 1 - value) : 0;
+        bool repeats = previous && size > sizeof same && memcmp(previous, value, size) == 0;
+        to = mempcpy(to, text, (size_t)(value - text));
+        to = repeats ? mempcpy(to, same, strlen(same)) : to;
+        text = repeats ? value + size : value;
+        previous = value;
+    }
+    return (size_t)((char *)mempcpy(to, text, (size_t)(end - text)) - copy);
+}
+
 bool status_read(const char *text, size_t length, struct facts *facts, json_t **fields)
 {
-    *fields = shallow_parse(text, length, JSON_REJECT_DUPLICATES);
+    char *copy = malloc(length + 1);
+    *fields =
+        copy ? shallow_parse(copy, copy_without_repeats(text, length, copy), JSON_REJECT_DUPLICATES)
+             : NULL;
+    free(copy);
     return facts_from_json(*fields, facts);
 }

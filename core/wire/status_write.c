@@ -2,8 +2,6 @@
 #include "core/wire/status.h"
 #include "core/words/machine.h"
 
-#include <string.h>
-
 static json_t *clues_to_json(unsigned clues)
 {
     json_t *names = json_array();
@@ -51,47 +49,29 @@ static json_t *results_to_json(const struct gpu *gpu)
     return targets;
 }
 
-static bool repeats_results(const struct gpu *gpu)
-{
-    return gpu->result_count == gpu[-1].result_count &&
-           memcmp(gpu->results, gpu[-1].results, gpu->result_count * sizeof *gpu->results) == 0;
-}
-
-static json_t *gpu_to_json(const struct gpu *gpu, size_t index, bool is_brief)
+static json_t *gpu_to_json(const struct gpu *gpu, size_t index)
 {
     char trouble[sizeof gpu->failure];
     failure_describe(&gpu->failure, trouble, sizeof trouble);
 
     json_t *json = gpu_identity_to_json(gpu, index);
-    json_t *rest = json_pack("{so so so sb ss sb so so}", "brand", json_text_or_null(gpu->brand),
-                             "pci", json_text_or_null(gpu->pci), "minor",
-                             gpu->minor < 0 ? json_null() : json_integer(gpu->minor), "has_node",
-                             gpu->has_node, "state", gpu_state_names[gpu->state], "exclusive",
-                             gpu->is_exclusive, "error",
-                             failure_to_json(&gpu->failure, trouble, NULL), "targets",
-                             is_brief && index && repeats_results(gpu) ? json_string(SAME_TARGETS)
-                                                                       : results_to_json(gpu));
+    json_t *rest = json_pack(
+        "{so so so sb ss sb so so}", "brand", json_text_or_null(gpu->brand), "pci",
+        json_text_or_null(gpu->pci), "minor",
+        gpu->minor < 0 ? json_null() : json_integer(gpu->minor), "has_node", gpu->has_node, "state",
+        gpu_state_names[gpu->state], "exclusive", gpu->is_exclusive, "error",
+        failure_to_json(&gpu->failure, trouble, NULL), "targets", results_to_json(gpu));
     return json_merge(json, rest);
 }
 
-static json_t *facts_to_json(const struct facts *facts, bool is_brief)
+json_t *status_write(const struct facts *facts)
 {
     json_t *gpus = json_array();
     for (size_t i = 0; i < facts->gpu_count; i++)
-        gpus = json_push(gpus, gpu_to_json(&facts->gpus[i], i, is_brief));
+        gpus = json_push(gpus, gpu_to_json(&facts->gpus[i], i));
     json_t *status = json_pack("{si ss ss sb so so so}", "schema", JSON_SCHEMA, "host", facts->host,
                                "platform", facts->platform, "partial", facts->is_partial,
                                "mig_access", json_text_or_null(facts->mig_access), "driver",
                                driver_to_json(&facts->driver), "gpus", gpus);
     return json_merge(status, age_to_json(facts->probed_at, facts->age_s));
-}
-
-json_t *status_write(const struct facts *facts)
-{
-    return facts_to_json(facts, false);
-}
-
-json_t *status_write_brief(const struct facts *facts)
-{
-    return facts_to_json(facts, true);
 }

@@ -13,8 +13,16 @@ from measure import Job, peak_megabytes, row, side_by_side, spell
 GPU = "--gpu=9.0"
 
 
-def cuprobe(*arguments):
-    return Job([BUILD / "bin/cuprobe", *arguments], {}, codes=(0, 1))
+def cuprobe(*arguments, cache=""):
+    """Without a folder for the cache, every run reads the files."""
+    return Job([BUILD / "bin/cuprobe", *arguments], {"CUPROBE_CACHE_DIR": str(cache)}, codes=(0, 1))
+
+
+def again(machine, *arguments):
+    """The time of the same check, once its scan is remembered."""
+    job = cuprobe(*arguments, cache=machine.folder / "cache")
+    job.run()
+    return spell(side_by_side(job, turns=30)[0])
 
 
 def sized(path):
@@ -46,11 +54,14 @@ def environments(machine):
         gigabytes = int(subprocess.check_output(["du", "-smc", *roots]).split()[-2]) / 1000
         jobs = [cuprobe("check", *roots, GPU), Job([shutil.which("find"), *roots], {})]
         ours, walk = side_by_side(*jobs, turns=30)
-        row(f"`check`, {gigabytes:.1f} GB in {' and '.join(names)}", ours, "`find` in it", walk)
+        what = f"`check`, {gigabytes:.1f} GB in {' and '.join(names)}"
+        row(f"{what} (again: {again(machine, 'check', *roots, GPU)})", ours, "`find` in it", walk)
     for name in ("torch-2_5", "torch-newest"):
-        job = cuprobe("check", "torch", "--site", sources.fetch(name), GPU)
+        arguments = "check", "torch", "--site", sources.fetch(name), GPU
+        job = cuprobe(*arguments)
         [seconds] = side_by_side(job, turns=30)
-        print(f"| `check torch` in {name} | {spell(seconds)}, {peak_megabytes(job):.0f} MB | | | |")
+        what = f"`check torch` in {name} (again: {again(machine, *arguments)})"
+        print(f"| {what} | {spell(seconds)}, {peak_megabytes(job):.0f} MB | | | |")
 
 
 def wheels(machine):
@@ -59,5 +70,5 @@ def wheels(machine):
         unzip = Job([shutil.which("unzip"), "-qo", wheel, "-d", machine.folder / name], os.environ)
         job = cuprobe("check", wheel, GPU)
         ours, theirs = side_by_side(job, unzip, turns=3)
-        memory = f"in {peak_megabytes(job):.0f} MB"
+        memory = f"in {peak_megabytes(job):.0f} MB (again: {again(machine, 'check', wheel, GPU)})"
         row(f"`check`, a wheel of {sized(wheel)}, {memory}", ours, "`unzip`", theirs)

@@ -24,7 +24,7 @@ GPU = harness.uuid(0)
 GLIBC = {"libc", "libdl", "libm", "libpthread", "librt", "libutil", "linux-vdso"}
 
 # The files that cuprobe is known to misjudge. The check has to report each for as long as it does.
-MISJUDGED = re.compile(r"/relocatable-|\+sm_|/future-further")
+MISJUDGED = re.compile(r"/relocatable-|\+sm_")
 
 FAKE_TORCH = """
 from unittest.mock import Mock

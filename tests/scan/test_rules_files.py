@@ -115,7 +115,9 @@ def test_other_numbers_make_no_alternatives(tmp_path):
     assert judged(tmp_path, "elf x1.so sm_60 sm_70", "elf x2.so sm_80") == no_image("x1.so")
 
 
-@pytest.mark.parametrize(("best", "other"), [("cu11/x.so", "cu12/x.so"), ("cu12/x.so", "cu11/x.so")])
+@pytest.mark.parametrize(
+    ("best", "other"), [("cu11/x.so", "cu12/x.so"), ("cu12/x.so", "cu11/x.so")]
+)
 @pytest.mark.parametrize(
     ("best_code", "other_code", "reason"),
     [

@@ -76,7 +76,7 @@ static struct links add_one(struct parts *parts, const struct object *file, cons
     if (package_sets_aside(parts->package, file) ||
         !table_add(pool, &parts->seen, file->node, NULL, file->node))
         return part.links;
-    if (part.role != ROLE_LOOSE) {
+    if (part.role != ROLE_LOOSE && !parts->package->is_only_listed) {
         part.links = links_follow(parts->package, file, named);
         part.family = family_of(pool, file->path);
     }

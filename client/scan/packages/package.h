@@ -30,6 +30,7 @@ struct package {
     bool is_editable;
     bool is_importable; /* it is a folder with an __init__.py, whose programs are not its point */
     bool is_lone_file;
+    bool is_only_listed; /* it is a lone file that gets no verdict, so its own kernels are enough */
     bool is_unrecorded; /* it lies among the packages in an ordinary folder, and may be a program */
     bool is_one_of_many; /* it is read as part of its environment, where loose images are data */
     bool may_compile;    /* it has sources or packed code, which it may use at run time */
