@@ -111,9 +111,9 @@ def test_more_images_than_the_limit(tmp_path):
     assert "1,000,000 images" in refusal(tmp_path / "more")
 
 
-def test_more_libraries_than_fit_in_memory(tmp_path):
-    files = {f"{'d' * 3000}/{n}.so": GOOD for n in range(9000)}
-    assert "memory" in refusal(wheel(tmp_path, "x", files))
+def test_more_folders_than_fit_in_memory(tmp_path):
+    files = {f"{n}/{'d/' * 1900}x.so": GOOD for n in range(100)}
+    assert "memory limit" in refusal(wheel(tmp_path, "x", files))
 
 
 def test_a_zip_bomb(tmp_path):
