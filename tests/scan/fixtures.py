@@ -14,6 +14,8 @@ import toolkits
 KERNEL = "__global__ void NAME(int *p) { p[threadIdx.x] = 1; }\n"
 NO_KERNEL = "__device__ int NAME;\n"
 PROBE_IMAGES = harness.SOURCE / "probe" / "kernels" / "images"
+# They are made by this machine's compilers, also where cuprobe is emulated.
+FIXTURES_PLATFORM = f"--platform={os.uname().machine}"
 MADE = harness.BUILD / "tests" / "scan-fixtures"
 
 

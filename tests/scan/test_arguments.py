@@ -8,7 +8,7 @@ import subprocess
 
 import harness
 import pytest
-from fixtures import check, cuprobe, install, library, torch_files, wheel, write
+from fixtures import FIXTURES_PLATFORM, check, cuprobe, install, library, torch_files, wheel, write
 
 TRAP = '#!/bin/sh\necho ran > "$0.ran"\n'
 
@@ -136,8 +136,8 @@ def test_on_this_machine_launches_decide_and_healthy_packages_take_a_line(machin
     site = machine.folder / "site-packages"
     install(site, "torch", "2.9.0", torch_files())
     install_x(site, "1")
-    assert machine.check(site).per_gpu("evidence") == ["launched"]
-    assert machine.cuprobe("check", site).out.splitlines()[:4] == [
+    assert machine.check(site, FIXTURES_PLATFORM).per_gpu("evidence") == ["launched"]
+    assert machine.cuprobe("check", site, FIXTURES_PLATFORM).out.splitlines()[:4] == [
         "✗ GPU 0  Tesla T4 (sm_75)  fails: no kernel image",
         "  ✓ torch 2.9.0  sm_75, from driver 580.65.06",
         "  ✗ x 1          fails: no kernel image",

@@ -60,6 +60,7 @@ def test_torch_1_12_moves_from_a_v100_to_an_ada(machine):
     assert machine.check("torch==1.12.0+cu116").per_gpu("via") == ["sm_86"]
 
 
+@on_x86
 def test_dozens_of_workers_on_an_old_gpu_choose_the_cpu(machine):
     machine.simulate({"name": "Tesla K40c", "cc": "3.5"}, driver="470.256.02")
     install_torch(machine.folder / "site", "1.12.0+cu116", "11.6", CU116_TARGETS)
@@ -89,6 +90,7 @@ def test_a_torch_that_was_never_built_and_a_pair_of_4090s_that_hang(machine):
     assert (p2p.code, "NCCL_P2P_DISABLE=1" in p2p.out) == (1, True)
 
 
+@on_x86
 def test_a_4090_with_a_cpu_torch_and_then_a_triton_that_does_not_know_it(machine):
     machine.simulate(RTX_4090)
     install_torch(machine.folder / "before", "2.0.0+cpu")
