@@ -8,7 +8,8 @@ struct question question_about(const struct facts *machine, size_t gpu, const st
     return (struct question){.gpu = &machine->gpus[gpu],
                              .driver = own->cuda ? own : &machine->driver.level,
                              .view = view,
-                             .machine = machine};
+                             .machine = machine,
+                             .node = machine};
 }
 
 int judge_driver_cuda(const struct question *question)
@@ -20,9 +21,8 @@ int judge_driver_cuda(const struct question *question)
 const struct gpu *judge_jit_witness(const struct question *question)
 {
     const struct gpu *gpu = question->gpu;
-    bool may_borrow =
-        !gpu->result_count && gpu->uuid[0] && !gpu->own_driver.cuda && question->machine;
-    const struct gpu *witness = may_borrow ? facts_jit_witness(question->machine) : NULL;
+    bool may_borrow = !gpu->result_count && gpu->uuid[0] && !gpu->own_driver.cuda && question->node;
+    const struct gpu *witness = may_borrow ? facts_jit_witness(question->node) : NULL;
     return witness ? witness : gpu;
 }
 

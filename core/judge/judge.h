@@ -12,7 +12,9 @@ struct question {
     const struct gpu *gpu;
     const struct driver_level *driver;
     const struct view *view;
-    const struct facts *machine; /* of the GPU, for a fix that suits the others too; or NULL */
+    const struct facts
+        *machine; /* of the GPU, or its whole fleet, for a fix that suits them all; or NULL */
+    const struct facts *node; /* whose GPUs share this one's driver; or NULL */
 };
 
 /* For one of the machine's GPUs, with no build yet. */

@@ -397,3 +397,13 @@ def test_a_gpu_that_0_1_0_saved_as_busy_after_a_refusal_does_not_run(machine):
     saved["gpus"] = [saved["gpus"][0] | {"state": "busy", "error": error, "targets": {}}]
     reply = machine.check("sm_75", "--machine=-", stdin=json.dumps(saved).encode())
     assert reply.outcome == (3, "unknown", "probe-failed")
+
+
+def test_a_busy_gpu_goes_by_the_ptx_compiler_of_its_own_node(machine, nodes):
+    for name, has_jit in ("broken", False), ("sound", True):
+        machine.simulate({}, {"used_mib": 15000}, nvml=True, jit=has_jit)
+        status = machine.cuprobe("refresh", "--json").json
+        (nodes / name).write_text(json.dumps(status))
+    reply = machine.check("compute_75", "--machine", "nodes", "--any")
+    reasons = sorted([gpu["reason"] for gpu in node["gpus"]] for node in reply["machines"])
+    assert reasons == [["jit", "jit"], ["jit-disabled", "jit-disabled"]]
